@@ -1,0 +1,47 @@
+"""Telling a repeated delivery from a new basket: the same id, time and items."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
+
+from stream_lism.baskets.batch import Baskets, Mask
+
+Digests = NDArray[np.uint64]
+
+# The digest of a basket with no id, which is never a repeat.
+ANONYMOUS = 0
+
+
+def digests_of(baskets: Baskets) -> Digests:
+    """A 64-bit digest of each basket's id, time and items. Stored, so it must never change."""
+    identified = baskets.ids != np.array(None)
+    digests = np.full(len(baskets), ANONYMOUS, np.uint64)
+    if identified.any():
+        running = np.zeros(len(baskets.members) + 1, np.uint64)
+        np.cumsum(_hashes(baskets.items)[baskets.members], out=running[1:])
+        contents = np.diff(running[baskets.starts])[identified]
+        milliseconds = np.nan_to_num(baskets.times[identified] * 1000, nan=-1).round()
+        timed = scrambled(contents ^ scrambled(milliseconds.astype(np.int64).view(np.uint64)))
+        digests[identified] = timed ^ _hashes(baskets.ids[identified])
+    return digests
+
+
+def first_deliveries(digests: Digests) -> Mask:
+    """Which baskets repeat none that comes before them."""
+    first: Mask = digests == ANONYMOUS
+    if not first.all():
+        first[np.unique(digests, return_index=True)[1]] = True
+    return first
+
+
+def scrambled(values: Digests) -> Digests:
+    """SplitMix64's finaliser: a one-to-one mix in which every bit affects every other."""
+    values = (values ^ values >> 30) * np.uint64(0xBF58476D1CE4E5B9)
+    values = (values ^ values >> 27) * np.uint64(0x94D049BB133111EB)
+    return values ^ values >> 31
+
+
+def _hashes(texts: Iterable[str]) -> Digests:
+    return np.fromiter(map(xxh3_64_intdigest, map(str.encode, texts)), np.uint64)
