@@ -1,16 +1,15 @@
 """What makes a basket: clean item ids, each held once, within the limits."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, count
-from numbers import Integral, Real
 
 import numpy as np
 
 from stream_lism.baskets.batch import Baskets, Integers, starts_of
-from stream_lism.baskets.limits import MAX_BASKET_ITEMS, MAX_ITEM_LENGTH
+from stream_lism.baskets.items import clean_item
+from stream_lism.baskets.limits import MAX_BASKET_ITEMS
 from stream_lism.errors import InputError
 
 
@@ -20,23 +19,6 @@ class Packed:
 
     baskets: Baskets
     rejected: dict[int, str]
-
-
-def clean_item(value: object) -> str:
-    """An item's id as it is counted, or "" for a blank. The number 7 is the item "7"."""
-    if isinstance(value, str):
-        text = value.strip()
-        if len(text) > MAX_ITEM_LENGTH:
-            raise InputError(
-                f"an item has {len(text):,} characters; the limit is {MAX_ITEM_LENGTH}"
-            )
-        return text if text.isascii() else unicodedata.normalize("NFC", text)
-    if value is None or value != value:
-        return ""
-    if isinstance(value, bool) or not isinstance(value, Real):
-        raise InputError(f"an item must be text or a number, not {type(value).__name__}")
-    whole = isinstance(value, Integral) or float(value).is_integer()
-    return clean_item(str(int(value) if whole else value))  # type: ignore[call-overload]
 
 
 def pack(rows: Sequence[Collection[object]]) -> Packed:
