@@ -1,0 +1,1 @@
+"""Cart completion: a model fitted to the counts, and the ranking that reads it."""

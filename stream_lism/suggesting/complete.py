@@ -1,0 +1,130 @@
+"""Ranking the completions of a cart: the same for files, Redis and HTTP."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
+
+from stream_lism.errors import InputError
+from stream_lism.exclusions import Exclusions
+from stream_lism.results import Found, Itemset, Suggestion
+from stream_lism.suggesting.weights import WEIGHT_UNITS, ItemWeights, Popular
+
+# Overlapping itemsets could otherwise fill the whole list with last missing members.
+MOST_PROMOTED = 3
+MOST_CALLERS = 3
+
+
+def complete(
+    cart: Iterable[str],
+    rows: Mapping[str, ItemWeights],
+    itemsets: Sequence[Itemset],
+    popular: Popular,
+    exclusions: Exclusions | None = None,
+    top: int = 10,
+) -> Found[Suggestion]:
+    """The `top` items most likely to join a cart of clean item ids, each with its reason.
+
+    An item's score is the sum of its weights in the rows of the held items, plus 1 if it is all
+    that the cart lacks of an itemset. Best-sellers fill any places left, marked as a fallback.
+    """
+    if top < 1:
+        raise InputError(f"top must be at least 1, not {top}")
+    exclusions = exclusions or Exclusions()
+    held = dict.fromkeys(cart)
+    known = {item: row for item in held if (row := rows.get(item)) is not None}
+    ranking = _Ranking(held, known, itemsets, exclusions)
+    fallback = _best_sellers(popular, ranking, exclusions)
+    suggestions = list(islice(chain(ranking, fallback), top))
+    return Found(suggestions, _notes(held, known, suggestions))
+
+
+class _Ranking:
+    """The items that one cart calls for, best first."""
+
+    def __init__(
+        self,
+        held: Mapping[str, None],
+        rows: Mapping[str, ItemWeights],
+        itemsets: Sequence[Itemset],
+        exclusions: Exclusions,
+    ) -> None:
+        self.held = held
+        self.offered: set[str] = set()
+        self._exclusions = exclusions
+        self._rows = {item: r for item, r in rows.items() if not exclusions.covers(item, r.name)}
+        self._scores = _summed(self._rows.values())
+        self._completed: dict[str, Itemset] = {}
+        self._read_itemsets(itemsets)
+
+    def _read_itemsets(self, itemsets: Sequence[Itemset]) -> None:
+        """Note the itemset that each item does most to complete, and promote last members."""
+        scores, last_members = self._scores, set()
+        lacking = [(s, [item for item in s.items if item not in self.held]) for s in itemsets]
+        lacking.sort(key=lambda e: (len(e[1]) - len(e[0].items), len(e[1]), -e[0].score, e[0].id))
+        for itemset, missing in lacking:
+            present = len(itemset.items) - len(missing)
+            if present >= 2 or present == len(missing):
+                for item in missing:
+                    self._completed.setdefault(item, itemset)
+            if present >= 2 and len(missing) == 1:
+                self._completed[missing[0]] = itemset
+                last_members.add(missing[0])
+        allowed = [i for i in last_members if not self._exclusions.covers(i, self._name(i))]
+        for item in sorted(allowed, key=lambda i: (-scores.get(i, 0), i))[:MOST_PROMOTED]:
+            scores[item] = WEIGHT_UNITS + max(scores.get(item, 0), 1)
+
+    def __iter__(self) -> Iterator[Suggestion]:
+        for item in sorted(self._scores, key=self._scores.__getitem__, reverse=True):
+            if self._scores[item] <= 0:
+                return
+            if item not in self.held and not self._exclusions.covers(item, n := self._name(item)):
+                self.offered.add(item)
+                yield self._suggestion(item, n)
+
+    def _name(self, item: str) -> str:
+        if itemset := self._completed.get(item):
+            return itemset.names[itemset.items.index(item)]
+        for row in self._rows.values():
+            if row.names and item in row.weights:
+                return row.names[list(row.weights).index(item)]
+        return item
+
+    def _suggestion(self, item: str, name: str) -> Suggestion:
+        score = self._scores[item] / WEIGHT_UNITS
+        if itemset := self._completed.get(item):
+            because = tuple(member for member in itemset.items if member in self.held)
+            return Suggestion(item, name, score, f"completes {itemset.name}", itemset.id, because)
+        calls = [(-w, held) for held, r in self._rows.items() if (w := r.weights.get(item, 0)) > 0]
+        because = tuple(held for _, held in sorted(calls)[:MOST_CALLERS])
+        callers = ", ".join(self._rows[held].name for held in because)
+        return Suggestion(item, name, score, f"goes with {callers}", because=because)
+
+
+def _summed(rows: Iterable[ItemWeights]) -> dict[str, int]:
+    scores: dict[str, int] = {}
+    so_far = scores.get
+    for row in rows:
+        for item, weight in row.weights.items():
+            scores[item] = so_far(item, 0) + weight
+    return scores
+
+
+def _best_sellers(
+    popular: Popular, ranking: _Ranking, exclusions: Exclusions
+) -> Iterator[Suggestion]:
+    for item, name, share in zip(popular.items, popular.names, popular.shares, strict=True):
+        if not (item in ranking.held or item in ranking.offered or exclusions.covers(item, name)):
+            reason = f"best-seller, in {100 * share:.3g}% of baskets"
+            yield Suggestion(item, name, 0.0, reason, fallback=True)
+
+
+def _notes(
+    held: Mapping[str, None], known: Mapping[str, ItemWeights], suggestions: Sequence[Suggestion]
+) -> Iterator[str]:
+    if unknown := [item for item in held if item not in known]:
+        more = f" and {len(unknown) - 5:,} more" if len(unknown) > 5 else ""
+        yield f"Unknown or excluded, so ignored: {', '.join(unknown[:5])}{more}."
+    if not suggestions:
+        yield "There is no other item to suggest."
+    elif suggestions[0].fallback:
+        cause = "Nothing is known to go with this cart" if held else "The cart is empty"
+        yield f"{cause}, so these are best-sellers."

@@ -1,0 +1,67 @@
+"""Fitting the suggestion model to a window's counts."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from stream_lism.baskets.batch import Mask
+from stream_lism.counting.counts import Counts
+from stream_lism.counting.view import View
+from stream_lism.exclusions import Exclusions
+from stream_lism.suggesting.regression import fit_weights
+from stream_lism.suggesting.weights import WEIGHT_UNITS, ItemWeights, Popular
+
+BEST_SELLERS = 100
+
+
+@dataclass(frozen=True)
+class Model:
+    """`weights[a, b]` is what holding item `a` adds to item `b`, in `WEIGHT_UNITS`."""
+
+    items: Sequence[str]
+    numbers: Mapping[str, int]
+    names: Mapping[str, str]
+    weights: csr_array
+    popular: Popular
+
+    def row(self, item: str) -> ItemWeights | None:
+        """The item's weights, or None if it is unknown or excluded."""
+        number = self.numbers.get(item)
+        return None if number is None else self._row(number)
+
+    def rows(self) -> Iterator[tuple[str, ItemWeights]]:
+        return ((item, self._row(number)) for item, number in self.numbers.items())
+
+    def _row(self, number: int) -> ItemWeights:
+        item, span = self.items[number], slice(*self.weights.indptr[number : number + 2].tolist())
+        others = list(map(self.items.__getitem__, self.weights.indices[span].tolist()))
+        names = list(map(self.names.get, others, others)) if self.names else others
+        return ItemWeights(
+            self.names.get(item, item),
+            dict(zip(others, self.weights.data[span].tolist(), strict=True)),
+            () if names == others else tuple(names),
+        )
+
+
+def fit_model(view: View, exclusions: Exclusions | None = None) -> Model:
+    """Learn what goes with what. Excluded items neither get a row nor appear in one."""
+    # Restocking orders say little about a shopper's cart, unless they are most of the feed.
+    counts = view.ordinary if view.ordinary.baskets > view.bulk.baskets else view.everything
+    allowed = counts.occurrences > 0
+    if exclusions:
+        allowed &= [not exclusions.covers(item, view.names.get(item)) for item in counts.items]
+    weights = fit_weights(counts, allowed)
+    weights.data = np.rint(weights.data * WEIGHT_UNITS).astype(np.int32)
+    weights.eliminate_zeros()
+    numbers = {counts.items[number]: number for number in np.flatnonzero(allowed).tolist()}
+    return Model(counts.items, numbers, view.names, weights, _popular(counts, allowed, view.names))
+
+
+def _popular(counts: Counts, allowed: Mask, names: Mapping[str, str]) -> Popular:
+    ranked = np.argsort(-counts.occurrences, kind="stable")
+    best = ranked[allowed[ranked]][:BEST_SELLERS]
+    items = [counts.items[number] for number in best.tolist()]
+    shares = (round(count / counts.baskets, 6) for count in counts.occurrences[best].tolist())
+    return Popular(tuple(items), tuple(names.get(item, item) for item in items), tuple(shares))
