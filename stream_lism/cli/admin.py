@@ -1,0 +1,5 @@
+"""Commands that look after stored state."""
+
+import typer
+
+commands = typer.Typer()

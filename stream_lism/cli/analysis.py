@@ -1,0 +1,5 @@
+"""Commands for frequent itemsets, rules and evaluation."""
+
+import typer
+
+commands = typer.Typer()

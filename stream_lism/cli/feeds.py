@@ -1,0 +1,5 @@
+"""Commands that send and inspect baskets."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that mine."""
+
+import typer
+
+commands = typer.Typer()

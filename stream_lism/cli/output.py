@@ -1,0 +1,189 @@
+"""How results leave the command line: a table, JSON Lines or a file. Notes go to standard error."""
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Annotated, Literal, TypeVar
+
+import msgspec
+import typer
+
+Row = TypeVar("Row")
+Cells = Mapping[str, object]
+
+ROWS_FOR_A_PERSON = 50
+_ROWS_PER_WRITE = 1_000
+_PANEL = "Output"
+# Characters that would move the cursor, recolour the terminal or reverse the text after them.
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+# JSON allows these inside a string, but some readers end a line at them.
+_LINE_BREAKS = {c.encode(): f"\\u{ord(c):04x}".encode() for c in "\x85\u2028\u2029"}
+
+
+@dataclass(frozen=True)
+class Output:
+    """The options `--json` and `--output`, and the printing that they choose."""
+
+    json: Annotated[
+        bool, typer.Option("--json", help="Print JSON Lines.", rich_help_panel=_PANEL)
+    ] = False
+    output_path: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            dir_okay=False,
+            help="Write a .jsonl, .csv or .parquet file.",
+            rich_help_panel=_PANEL,
+        ),
+    ] = None
+
+    @property
+    def for_a_person(self) -> bool:
+        return not self.json and self.output_path is None
+
+    def show(
+        self,
+        rows: Iterable[Row],
+        cells: Callable[[Row], Cells],
+        *,
+        title: str | None = None,
+        limit: int | None = ROWS_FOR_A_PERSON,
+    ) -> None:
+        """Give out structs or dicts, then their `notes` if they have any.
+
+        Programs get every row whole. A person gets a table of the first `limit`, whose headings
+        and values `cells` gives.
+        """
+        if self.for_a_person:
+            remaining = iter(rows)
+            print_table(map(cells, islice(remaining, limit)), title=title)
+            if hidden := sum(1 for _ in remaining):
+                note(f"{hidden:,} more not shown: --json and --output give them all.")
+        else:
+            self.write(rows)
+        note(*getattr(rows, "notes", ()))
+
+    def show_one(self, row: object, cells: Cells, *, title: str | None = None) -> None:
+        """Give out one record. A person gets `cells` as a list of labels and values."""
+        if self.for_a_person:
+            print_fields(cells, title=title)
+        else:
+            self.write([row])
+
+    def write(self, rows: Iterable[object]) -> None:
+        """Give rows to a program: to the file, to standard output, or to both."""
+        if self.output_path is not None:
+            from stream_lism.files.writing import write_rows
+
+            rows = list(rows) if self.json else rows
+            write_rows(map(msgspec.to_builtins, rows), self.output_path)
+            note(f"Wrote {self.output_path}.")
+        if self.json:
+            print_json_lines(rows)
+
+    @contextmanager
+    def progress(self, doing: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+        """A bar on a terminal's standard error. Yields a function that adds to the work done."""
+        if self.json or not sys.stderr.isatty():
+            yield lambda done: None
+            return
+        from rich.console import Console
+        from rich.markup import escape
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task(escape(printable(doing)), total=total)
+            yield lambda done: bar.advance(task, done)
+
+
+def note(*lines: str) -> None:
+    """Tell the person something, apart from the results."""
+    for line in lines:
+        print(printable(line), file=sys.stderr)
+
+
+def print_json_lines(rows: Iterable[object]) -> None:
+    encoder, remaining = msgspec.json.Encoder(), iter(rows)
+    while lines := encoder.encode_lines(list(islice(remaining, _ROWS_PER_WRITE))):
+        if not lines.isascii():
+            for raw, escaped in _LINE_BREAKS.items():
+                lines = lines.replace(raw, escaped)
+        sys.stdout.buffer.write(lines)
+    # Typer ends quietly on a closed pipe, but only if it is found before the command returns.
+    sys.stdout.buffer.flush()
+
+
+def print_table(rows: Iterable[Cells], *, title: str | None = None) -> None:
+    """One column for each key. Numbers go to the right; no rows print nothing."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    if not (listed := list(rows)):
+        return
+    heading = Text(printable(title), "bold") if title else None
+    table = Table(
+        title=heading, title_justify="left", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False
+    )
+    for key in listed[0]:
+        numeric = any(isinstance(row[key], int | float) for row in listed)
+        justify: Literal["right", "left"] = "right" if numeric else "left"
+        table.add_column(Text(printable(key)), justify=justify, no_wrap=numeric, overflow="fold")
+    for row in listed:
+        table.add_row(*(Text(cell_text(value)) for value in row.values()))
+    Console(width=_table_width()).print(table)
+
+
+def print_fields(cells: Cells, *, title: str | None = None) -> None:
+    """Labels down the left, with their values beside them. A value of None is left out."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="bold")
+    table.add_column(overflow="fold")
+    for label, value in cells.items():
+        if value is not None:
+            table.add_row(Text(printable(label)), Text(cell_text(value)))
+    console = Console(width=_table_width())
+    if title:
+        console.print(Text(printable(title), "bold"), end="\n\n")
+    console.print(table)
+
+
+def cell_text(value: object) -> str:
+    """A value as a person reads it.
+
+    >>> [cell_text(value) for value in (1200, 0.51234, 1200.5, ("tea", "jam"), None)]
+    ['1,200', '0.512', '1,200.5', 'tea, jam', '']
+    """
+    match value:
+        case None:
+            return ""
+        case bool():
+            return "yes" if value else "no"
+        case int():
+            return f"{value:,}"
+        case float():
+            return f"{value:,.3f}" if abs(value) < 100 else f"{value:,.1f}"
+        case list() | tuple():
+            return ", ".join(map(cell_text, value))
+    return printable(str(value))
+
+
+def printable(text: str) -> str:
+    """Text that a terminal shows and does not obey: control characters become their escapes."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def _table_width() -> int | None:
+    """The terminal's own width, or in a pipe enough to keep a row on one line for grep."""
+    return None if sys.stdout.isatty() else 1_000

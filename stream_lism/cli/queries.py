@@ -1,0 +1,5 @@
+"""Commands that answer questions."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,69 @@
+"""Where a query's answers come from: the service's Redis, or a file."""
+
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from stream_lism.cli.options import (
+    ConfigOption,
+    ExcludeOption,
+    FileOptions,
+    MiningOptions,
+    WindowOptions,
+    read_baskets,
+    settings_from,
+)
+from stream_lism.errors import InputError
+
+if TYPE_CHECKING:
+    from stream_lism.answers.base import Answers
+    from stream_lism.answers.local import LocalClient
+
+_NO_FLAGS = MiningOptions()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """The options of every query: `--file`, `--exclude`, `--config`, and how to read and count."""
+
+    file: Annotated[
+        str | None,
+        typer.Option("--file", metavar="FILE", help="Answer from this file, with no server."),
+    ] = None
+    exclude: ExcludeOption = None
+    config: ConfigOption = None
+    window: WindowOptions
+    reading: FileOptions
+
+    def answers(self, mining: MiningOptions = _NO_FLAGS) -> "Answers":
+        """For queries that count. Live, the window is the snapshot's unless a flag gives one."""
+        if self.file is not None:
+            return self.from_file(self.file, mining)
+        from stream_lism.answers.client import Client
+        from stream_lism.store.connection import open_store
+
+        _refuse(asdict(self.reading) | asdict(mining) | {"exclude": self.exclude})
+        settings = settings_from(self.config, self.window)
+        window = None if self.window == WindowOptions() else settings.window
+        return Client.from_store(open_store(settings.redis), window=window)
+
+    def mined(self, mining: MiningOptions = _NO_FLAGS) -> "Answers":
+        """For queries that read what was mined. Live, the worker has already chosen the window."""
+        if self.file is None:
+            _refuse(asdict(self.window))
+        return self.answers(mining)
+
+    def from_file(self, file: str, mining: MiningOptions = _NO_FLAGS) -> "LocalClient":
+        from stream_lism.answers.local import LocalClient
+
+        settings = settings_from(self.config, self.reading, self.window, mining)
+        return LocalClient.from_settings(read_baskets(file, settings), settings, self.exclude or ())
+
+
+def _refuse(flags: dict[str, object]) -> None:
+    for name, value in flags.items():
+        if value is not None:
+            raise InputError(
+                f"--{name.replace('_', '-')} needs --file: a running service has its own settings"
+            )
