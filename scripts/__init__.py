@@ -1,0 +1,1 @@
+"""Tools for developing stream-lism. They are not part of the package."""
