@@ -1,0 +1,1 @@
+"""stream-lism beside its peers. `python -m benchmarks --help` says how to run them."""
