@@ -1,0 +1,1 @@
+"""Baskets from files, data frames and matrices, and results to files."""
