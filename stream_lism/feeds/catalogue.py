@@ -1,0 +1,38 @@
+"""An optional table of items, which names them and can roll them up to a product or category."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from stream_lism.baskets.batch import Baskets
+from stream_lism.baskets.rules import rolled_up
+from stream_lism.errors import SettingsError
+from stream_lism.settings.feed import CatalogueSettings
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """Display names of the items as they are counted, and each item's parent at `level`."""
+
+    names: Mapping[str, str] = field(default_factory=dict)
+    parents: Mapping[str, str] = field(default_factory=dict)
+    level: str | None = None
+
+    def apply(self, baskets: Baskets) -> Baskets:
+        """Roll items up and name them. The catalogue's names win over the feed's."""
+        if self.parents:
+            baskets = rolled_up(baskets, self.parents)
+        elif not self.names:
+            return baskets
+        ours, theirs = self.names.get, baskets.names.get
+        names = {item: name for item in baskets.items if (name := ours(item) or theirs(item))}
+        return replace(baskets, names=names)
+
+    def counting_identity(self) -> dict[str, str]:
+        """The level alone, since a catalogue gains rows all the time."""
+        return {"catalogue.roll_up": self.level} if self.level else {}
+
+
+def load_catalogue(settings: CatalogueSettings) -> Catalogue:
+    if settings.path is None:
+        return Catalogue()
+    raise SettingsError("catalogue.path: reading a catalogue file is not supported yet")

@@ -1,0 +1,28 @@
+"""Working on a whole batch at C speed, where one bad value must cost only its own place."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+Value = TypeVar("Value")
+Result = TypeVar("Result")
+
+
+def map_past_errors(
+    function: Callable[[Value], Result],
+    values: Iterable[Value],
+    errors: tuple[type[Exception], ...],
+    placeholder: Result,
+) -> tuple[list[Result], dict[int, Exception]]:
+    """Each value's result, or the placeholder where it raised; and those errors by position."""
+    results: list[Result] = []
+    failures: dict[int, Exception] = {}
+    pending = map(function, values)
+    while True:
+        try:
+            results.extend(pending)
+        except errors as error:
+            # `extend` keeps what came before the error, and `map` goes on after it.
+            failures[len(results)] = error.with_traceback(None)
+            results.append(placeholder)
+        else:
+            return results, failures

@@ -1,0 +1,125 @@
+"""How to read the input topic's messages, and the optional catalogue of items."""
+
+import tomllib
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import BeforeValidator, Field, PositiveFloat, SecretStr, model_validator
+
+from stream_lism.settings.section import Section
+
+Preset = Literal["shopify", "square", "ga4", "segment", "debezium", "till-lines"]
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _listed_unless_flag(value: object) -> object:
+    return value if isinstance(value, bool) else _listed(value)
+
+
+# `str` lets the environment give one path without JSON quoting; the validator makes it a list.
+Paths = Annotated[tuple[str, ...] | str, BeforeValidator(_listed)]
+Wanted = Annotated[bool | tuple[str | int, ...], BeforeValidator(_listed_unless_flag)]
+
+
+class RegistrySettings(Section):
+    """The schema registry of an Avro or Protobuf feed."""
+
+    url: SecretStr | None = Field(None, description="The schema registry's address.")
+    username: SecretStr | None = Field(None, description="The user or API key for the registry.")
+    password: SecretStr | None = Field(None, description="The password or API secret.")
+    ca_file: Path | None = Field(None, description="A CA certificate to trust for the registry.")
+
+
+class FeedSettings(Section):
+    """Where a message keeps its basket. The defaults read the plain basket message.
+
+    A path is field names joined by dots, with `[]` after a list: `events[].params.items[]`.
+    """
+
+    preset: Preset | None = Field(
+        None, description="A ready mapping, which the other feed settings override."
+    )
+    id: Paths = Field(("id",), description="The path of the basket's id, or of each of its parts.")
+    time: Paths = Field(("ts",), description="The path of the basket's time, then any fallbacks.")
+    lines: str = Field("items[]", description="The path of the basket's list of lines.")
+    item: Paths = Field(
+        (), description="The item's path in a line, then any fallbacks; unset if lines are items."
+    )
+    name: Paths = Field((), description="The display name's path in a line, then any fallbacks.")
+    quantity: str | None = Field(
+        None, description="The quantity's path in a line; zero or less is not a purchase."
+    )
+    only: dict[str, Wanted] = Field(
+        {}, description="Count only where each path has a given value, or is set (true) or not."
+    )
+    envelope: str | None = Field(
+        None, description="The path of a wrapper that some or all messages sit under."
+    )
+    one_line_per_message: bool = Field(
+        False, description="Each message is one line, and baskets are assembled by id."
+    )
+    end: dict[str, Wanted] = Field(
+        {}, description="What marks a basket's last message in a line feed, written like `only`."
+    )
+    idle_seconds: PositiveFloat = Field(
+        30, description="A line feed's basket closes after this long with no new line."
+    )
+    format: Literal["json", "avro", "protobuf"] = Field(
+        "json", description="How messages are encoded; Avro and Protobuf need a registry."
+    )
+    registry: RegistrySettings = Field(
+        default_factory=RegistrySettings, description="The schema registry."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _start_from_preset(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("preset") in get_args(Preset):
+            return preset_table(given["preset"]) | given
+        return given
+
+    @model_validator(mode="after")
+    def _check_combination(self) -> Self:
+        if self.one_line_per_message and not (self.id and self.item):
+            raise ValueError("one_line_per_message needs feed.id and feed.item")
+        if self.end and not self.one_line_per_message:
+            raise ValueError("feed.end needs feed.one_line_per_message")
+        if (self.name or self.quantity) and not self.item:
+            raise ValueError("feed.name and feed.quantity need feed.item")
+        if self.format != "json" and self.registry.url is None:
+            raise ValueError(f"the {self.format} format needs feed.registry.url")
+        return self
+
+    def counting_identity(self) -> dict[str, str]:
+        """The settings that decide what an item is. Counts made under others do not add up.
+
+        Fallbacks are left out: adding one names items that were dropped, and renames none.
+        """
+        return {"feed.item": self.item[0]} if self.item else {}
+
+
+class CatalogueSettings(Section):
+    """A table with a row for each item: its id, its display name and what it belongs to."""
+
+    path: Path | None = Field(None, description="The catalogue file, in any table format.")
+    roll_up: str | None = Field(
+        None, description="Count each item as its value in this column, such as its category."
+    )
+    item_column: str | None = Field(None, description="The column of item ids, if not obvious.")
+    name_column: str | None = Field(None, description="The column of names, if not obvious.")
+
+    @model_validator(mode="after")
+    def _check_combination(self) -> Self:
+        if self.roll_up and self.path is None:
+            raise ValueError("catalogue.roll_up needs catalogue.path")
+        return self
+
+
+def preset_table(name: str) -> dict[str, Any]:
+    """The `[feed]` table of a ready mapping."""
+    text = files("stream_lism.feeds").joinpath("presets", f"{name}.toml").read_text("utf-8")
+    return dict(tomllib.loads(text)["feed"])
