@@ -1,0 +1,1 @@
+"""From counts to logical itemsets: the paper's consistency, denoising and discovery stages."""

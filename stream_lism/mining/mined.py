@@ -1,0 +1,92 @@
+"""The result of mining. All but the itemsets is worked out when it is first asked for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from stream_lism.baskets.batch import Floats, Mask
+from stream_lism.mining.describing import DIGITS
+from stream_lism.mining.edges import values_at
+from stream_lism.mining.explanation import Calibration, Explanation, ItemProfile, explain
+from stream_lism.mining.neighbours import Neighbourhoods
+from stream_lism.mining.source import Source
+from stream_lism.results import Found, Itemset
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+@dataclass(frozen=True)
+class Mined:
+    """The itemsets, best first, and the consistency graph behind them.
+
+    `quality` is the paper's Q after each round of denoising.
+    """
+
+    itemsets: Found[Itemset]
+    truncated: bool
+    quality: tuple[float, ...]
+    calibration: Calibration
+    _source: Source = field(repr=False)
+    _links: csr_array = field(repr=False)
+    _marginals: Floats = field(repr=False)
+
+    def profile(self, item: str) -> ItemProfile | None:
+        number = self._source.counts.number(item)
+        if number is None or not self._telling[number]:
+            return None
+        return next(self._neighbourhoods.profiles(np.array([number])))[1]
+
+    def profiles(self) -> Iterator[tuple[str, ItemProfile]]:
+        """The profile of every item that has one."""
+        return self._neighbourhoods.profiles(np.flatnonzero(self._telling))
+
+    def explain(self, a: str, b: str) -> Explanation:
+        counts = self._source.counts.of_pair(a, b)
+        return explain(a, b, counts, self.profile(a), self.profile(b), self.calibration)
+
+    def graph(self) -> "nx.Graph[str]":
+        """The linked items, with `name` and `baskets`; edges have `weight` and `count`."""
+        import networkx as nx
+
+        source, links = self._source, self._links.tocoo()
+        items, upper = source.counts.items, links.row < links.col
+        graph: nx.Graph[str] = nx.Graph(measure=self.calibration.scale.measure)
+        for at in np.unique(links.row).tolist():
+            graph.add_node(items[at], name=source.labels[at], baskets=source.occurrences[at].item())
+        first, second = links.row[upper], links.col[upper]
+        counts = values_at(source.counts.pairs, first, second).astype(float)
+        weights = links.data[upper].round(DIGITS)
+        for a, b, weight, count in zip(
+            *(x.tolist() for x in (first, second, weights, counts)), strict=True
+        ):
+            graph.add_edge(items[a], items[b], weight=weight, count=count)
+        return graph
+
+    def write_graphml(self, path: str | Path) -> None:
+        """Write the graph. XML cannot hold most control characters, so they become escapes."""
+        import networkx as nx
+
+        graph = self.graph()
+        for item, name in graph.nodes(data="name"):
+            graph.nodes[item]["name"] = name.translate(_XML_ESCAPES)
+        nx.write_graphml(nx.relabel_nodes(graph, lambda item: item.translate(_XML_ESCAPES)), path)
+
+    @cached_property
+    def _neighbourhoods(self) -> Neighbourhoods:
+        return Neighbourhoods(self._source, self._links, self._marginals)
+
+    @cached_property
+    def _telling(self) -> Mask:
+        """The items of which a query needs to know more than their counts."""
+        return (self._marginals > 0) | self._source.excluded | (self._source.hidden > 0)
+
+
+_XML_ESCAPES = {
+    code: f"\\u{code:04x}" for code in (*range(32), 0xFFFE, 0xFFFF) if chr(code) not in "\t\n\r"
+}
