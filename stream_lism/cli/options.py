@@ -28,8 +28,8 @@ ExcludeOption = Annotated[
 ]
 
 
-def _file(metavar: str | None, text: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel="Reading a file")
+def _file(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel="Reading a file")
 
 
 def _window(text: str) -> Any:
@@ -48,23 +48,26 @@ class Flags(Protocol):
 
 @dataclass(frozen=True)
 class FileOptions:
-    layout: Annotated[str | None, _file("NAME", "How the file is laid out.")] = None
-    id_column: Annotated[str | None, _file("NAME", "The column of basket ids.")] = None
-    item_column: Annotated[str | None, _file("NAME", "The column of item ids.")] = None
-    name_column: Annotated[str | None, _file("NAME", "The column of display names.")] = None
-    time_column: Annotated[str | None, _file("NAME", "The column of times.")] = None
-    quantity_column: Annotated[str | None, _file("NAME", "The column of quantities.")] = None
-    separator: Annotated[str | None, _file("TEXT", "What stands between fields.")] = None
-    encoding: Annotated[str | None, _file("NAME", "The text encoding, if not UTF-8.")] = None
+    format: Annotated[str | None, _file("NAME", "csv, fimi, json, jsonl, parquet or xlsx.")] = None
+    layout: Annotated[str | None, _file("NAME", "baskets, lines, one-hot or list.")] = None
+    id_column: Annotated[list[str] | None, _file("NAME", "Basket ids; repeat for parts.")] = None
+    item_column: Annotated[str | None, _file("NAME", "Item ids, or lists of them.")] = None
+    name_column: Annotated[str | None, _file("NAME", "Display names.")] = None
+    time_column: Annotated[list[str] | None, _file("NAME", "Times; repeat for parts.")] = None
+    quantity_column: Annotated[str | None, _file("NAME", "Quantities.")] = None
+    header: Annotated[bool | None, _file("", "Whether column names come first.")] = None
+    separator: Annotated[str | None, _file("TEXT", "What stands between cells.")] = None
+    item_separator: Annotated[str | None, _file("TEXT", "What parts items in a cell.")] = None
+    encoding: Annotated[str | None, _file("NAME", "The text encoding, such as cp1250.")] = None
     sheet: Annotated[str | None, _file("NAME", "The sheet of a workbook.")] = None
-    catalogue: Annotated[Path | None, _file("FILE", "Items' names and categories.")] = None
-    level: Annotated[str | None, _file("NAME", "The catalogue column to roll items up to.")] = None
+    day_order: Annotated[str | None, _file("ORDER", "day-first or month-first.")] = None
+    catalogue: Annotated[Path | None, _file("FILE", "A table of names and categories.")] = None
+    roll_up: Annotated[str | None, _file("NAME", "Count items by this catalogue column.")] = None
 
     def over(self, settings: "Settings") -> "Settings":
         flags = asdict(self)
-        catalogue = settings.catalogue.updated(
-            path=flags.pop("catalogue"), level=flags.pop("level")
-        )
+        path, roll_up = flags.pop("catalogue"), flags.pop("roll_up")
+        catalogue = settings.catalogue.updated(path=path, roll_up=roll_up)
         files = settings.files.updated(**flags)
         return settings.model_copy(update={"files": files, "catalogue": catalogue})
 
