@@ -1,9 +1,54 @@
 PYTHON ?= python3
+BIN := .venv/bin
 
-.PHONY: services-up services-down
+.PHONY: help demo test lint format chaos bench services-up services-down valkey constraints
 
-services-up:
+help: ## List these commands
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' Makefile
+
+demo: .venv/with-demo ## Stream real grocery baskets through the service, with no server
+	@$(BIN)/stream-lism demo $(ARGS)
+
+test: .venv/with-test ## Run the tests, and name those that had to be skipped
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: .venv/with-lint .venv/with-test .venv/with-bench ## Check style, formatting and types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+format: .venv/with-lint ## Fix style and formatting
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+chaos: .venv/with-test ## Stream baskets through crashes and outages, then check every count
+	$(BIN)/python -m tests.chaos $(ARGS)
+
+bench: .venv/with-bench ## Measure against the peers and rewrite docs/performance.md
+	$(BIN)/python -m benchmarks $(ARGS)
+
+services-up: ## Start Kafka and Redis on loopback, without Docker
 	@$(PYTHON) -m scripts.servers up
 
-services-down:
+services-down: ## Stop them; their data stays in .services/
 	@$(PYTHON) -m scripts.servers down
+
+valkey: .services/valkey/bin/valkey-server ## Install Valkey for the tests, with micromamba
+
+constraints: .venv/with-lint ## Pin new dependencies; ARGS=--upgrade moves all the pins
+	$(BIN)/uv pip compile pyproject.toml --all-extras --python-version 3.11 \
+		--quiet --no-header --no-annotate --output-file constraints.txt $(ARGS)
+
+.services/valkey/bin/valkey-server:
+	micromamba create --yes --quiet --prefix $(CURDIR)/.services/valkey -c conda-forge valkey-server
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit( \
+		"stream-lism needs Python 3.11 or later: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+# .venv/with-NAME records that the extra NAME is installed.
+.venv/with-%: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing stream-lism[$*] into .venv..."
+	@$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[$*]'
+	@touch $@

@@ -33,16 +33,16 @@ _ONE_SMALL_NODE = {
 }
 
 
-def kafka_jars() -> Path:
-    """The folder of Kafka's jars, fetched on first use and again when pom.xml changes."""
-    jars = STATE / f"jars-{hashlib.sha256(_POM.read_bytes()).hexdigest()[:8]}"
+def jars_of(pom: Path) -> Path:
+    """The folder of a pom's dependencies, fetched on first use and again when it changes."""
+    jars = STATE / f"jars-{hashlib.sha256(pom.read_bytes()).hexdigest()[:8]}"
     if not jars.exists():
         maven = program("mvn", "install Maven, which fetches Kafka")
         STATE.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(dir=STATE) as scratch:
             fetched = Path(scratch, "jars")
             goal = ["dependency:copy-dependencies", f"-DoutputDirectory={fetched}"]
-            run([maven, "--batch-mode", "--quiet", "--file", _POM, *goal])
+            run([maven, "--batch-mode", "--quiet", "--file", pom, *goal])
             fetched.rename(jars)
     return jars
 
@@ -54,7 +54,7 @@ def java(main_class: str, *arguments: str | Path, heap: str = "256m") -> list[st
         *(f"-Xmx{heap}", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"),
         "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
         "-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info",
-        *("-cp", f"{kafka_jars()}/*", main_class, *map(str, arguments)),
+        *("-cp", f"{jars_of(_POM)}/*", main_class, *map(str, arguments)),
     ]
 
 

@@ -1,0 +1,89 @@
+# LISM_WEB__TOKEN=<a secret> docker compose up --build
+#
+# Kafka is then on localhost:9092, Redis on localhost:6379 and the page on localhost:8080.
+name: stream-lism
+
+x-environment: &environment
+  LISM_KAFKA__BOOTSTRAP_SERVERS: kafka:19092
+  LISM_REDIS__URL: redis://redis:6379/0
+  LISM_MONITORING__HOST: 0.0.0.0
+  LISM_MONITORING__PORT: "9100"
+
+x-healthcheck: &healthcheck
+  interval: 10s
+  timeout: 10s
+  retries: 6
+  start_period: 60s
+
+x-role: &role
+  build: .
+  environment: *environment
+  restart: unless-stopped
+  stop_grace_period: 60s
+  depends_on:
+    kafka: { condition: service_healthy }
+    redis: { condition: service_healthy }
+  healthcheck:
+    <<: *healthcheck
+    test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:9100/readyz')"]
+
+services:
+  kafka:
+    image: apache/kafka:4.1.1
+    restart: unless-stopped
+    ports: ["127.0.0.1:9092:9092"]
+    volumes: ["kafka:/var/lib/kafka/data"]
+    environment:
+      KAFKA_NODE_ID: 1
+      KAFKA_PROCESS_ROLES: broker,controller
+      KAFKA_CONTROLLER_QUORUM_VOTERS: 1@localhost:9093
+      KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
+      KAFKA_LISTENERS: HOST://:9092,INTERNAL://:19092,CONTROLLER://localhost:9093
+      KAFKA_ADVERTISED_LISTENERS: HOST://127.0.0.1:9092,INTERNAL://kafka:19092
+      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: HOST:PLAINTEXT,INTERNAL:PLAINTEXT,CONTROLLER:PLAINTEXT
+      KAFKA_INTER_BROKER_LISTENER_NAME: INTERNAL
+      KAFKA_LOG_DIRS: /var/lib/kafka/data
+      KAFKA_NUM_PARTITIONS: 4
+      KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
+      KAFKA_GROUP_INITIAL_REBALANCE_DELAY_MS: 0
+    healthcheck:
+      <<: *healthcheck
+      test: [CMD, /opt/kafka/bin/kafka-cluster.sh, cluster-id, --bootstrap-server, "kafka:19092"]
+
+  redis:
+    image: redis:7.4-alpine
+    command: [redis-server, --appendonly, "yes", --maxmemory-policy, noeviction]
+    restart: unless-stopped
+    ports: ["127.0.0.1:6379:6379"]
+    volumes: ["redis:/data"]
+    healthcheck:
+      <<: *healthcheck
+      test: [CMD-SHELL, "redis-cli ping | grep -q PONG"]
+
+  consumer:
+    <<: *role
+    command: [consume]
+    deploy:
+      replicas: 2
+
+  worker:
+    <<: *role
+    command: [worker]
+
+  web:
+    <<: *role
+    command: [serve]
+    ports: ["127.0.0.1:8080:8080"]
+    environment:
+      <<: *environment
+      LISM_WEB__HOST: 0.0.0.0
+      LISM_WEB__TOKEN: ${LISM_WEB__TOKEN:?choose a secret for the page and the HTTP API}
+    healthcheck:
+      <<: *healthcheck
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8080/readyz')"]
+
+volumes:
+  kafka:
+  redis:
