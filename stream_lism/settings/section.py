@@ -35,4 +35,4 @@ def settings_error(error: ValidationError) -> SettingsError:
         + ("no such setting" if problem["type"] == "extra_forbidden" else problem["msg"])
         for problem in error.errors()
     )
-    return SettingsError("; ".join(problems).removeprefix(": "))
+    return SettingsError("; ".join(problems).removeprefix(": ").replace("Value error, ", ""))

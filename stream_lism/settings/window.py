@@ -1,6 +1,6 @@
 """Which stretch of event time counts, chosen when the counts are read."""
 
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import Field
 
 from stream_lism.settings.section import Section
 
@@ -8,8 +8,10 @@ from stream_lism.settings.section import Section
 class WindowSettings(Section):
     """Both measures end at the newest UTC day that has baskets. By default all history counts."""
 
-    days: PositiveInt | None = None
-    half_life_days: PositiveFloat | None = None
+    days: int | None = Field(None, ge=1, description="Count only this many newest days.")
+    half_life_days: float | None = Field(
+        None, gt=0, description="The age in days at which a basket counts half."
+    )
 
     @property
     def everything(self) -> bool:

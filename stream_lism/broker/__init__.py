@@ -1,0 +1,1 @@
+"""Topics: Kafka, and an in-process stand-in with the same contract."""

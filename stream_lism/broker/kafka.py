@@ -1,0 +1,141 @@
+"""The broker contract on Apache Kafka."""
+
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from kafka import KafkaAdminClient, KafkaProducer, TopicPartition, errors
+
+from stream_lism.broker.base import Message, Span, Topic
+from stream_lism.broker.kafka_client import TIMEOUT_MS, client_options, kafka_errors
+from stream_lism.broker.kafka_readers import KafkaGroupReader, KafkaTopicReader
+from stream_lism.errors import OutageError, SettingsError
+from stream_lism.settings.servers import KafkaSettings
+
+_EARLIEST, _LATEST = -2, -1
+
+
+class KafkaBroker:
+    """Connects on first use, and again after any error."""
+
+    def __init__(self, settings: KafkaSettings) -> None:
+        self._settings = settings
+        self._client: Any = None
+        self._lock = threading.RLock()
+
+    def describe(self, topic: str) -> Topic | None:
+        with self._admin() as admin:
+            [found] = admin.describe_topics([topic])
+            problem = errors.for_code(found["error_code"])
+            if problem is errors.UnknownTopicOrPartitionError:
+                return None
+            if problem is not errors.NoError:
+                raise problem(topic)
+        return Topic(str(found.get("topic_id")), len(found["partitions"]))
+
+    def ensure(self, topic: str, partitions: int = 1, *, compacted: bool = False) -> Topic:
+        if found := self.describe(topic):
+            return found
+        configs = {"cleanup.policy": "compact"} if compacted else {}
+        with self._admin() as admin:
+            try:
+                admin.create_topics({topic: {"num_partitions": partitions, "configs": configs}})
+            except errors.TopicAlreadyExistsError:
+                pass
+            except (errors.AuthorizationError, errors.PolicyViolationError):
+                shape = " with one partition and cleanup.policy=compact" if compacted else ""
+                raise SettingsError(
+                    f"the topic {topic} is missing and this user may not create it. Create it{shape}."
+                ) from None
+            admin.wait_for_topics([topic])
+        if found := self.describe(topic):
+            return found
+        raise OutageError(f"the topic {topic} is not ready yet")
+
+    def spans(self, topic: str) -> dict[int, Span]:
+        if not (found := self.describe(topic)):
+            return {}
+        partitions = [TopicPartition(topic, at) for at in range(found.partitions)]
+        with self._admin() as admin:
+            starts, ends = (
+                admin.list_partition_offsets(dict.fromkeys(partitions, edge), "read_committed")
+                for edge in (_EARLIEST, _LATEST)
+            )
+        return {at.partition: Span(starts[at].offset, ends[at].offset) for at in partitions}
+
+    def group_reader(self, topic: str, group: str) -> KafkaGroupReader:
+        return KafkaGroupReader(self._settings, topic, group)
+
+    def reader(self, topic: str, starts: Mapping[int, int] | None = None) -> KafkaTopicReader:
+        spans = self.spans(topic)
+        if starts is not None:
+            spans = {at: Span(start, spans[at].end) for at, start in starts.items()}
+        return KafkaTopicReader(self._settings, topic, spans)
+
+    def writer(self, transactional_id: str | None = None) -> "KafkaWriter":
+        return KafkaWriter(self._settings, transactional_id)
+
+    def close(self) -> None:
+        with self._lock, suppress(errors.KafkaError):
+            client, self._client = self._client, None
+            if client:
+                client.close()
+
+    @contextmanager
+    def _admin(self) -> Iterator[Any]:
+        with self._lock:
+            try:
+                with kafka_errors():
+                    self._client = self._client or KafkaAdminClient(
+                        request_timeout_ms=TIMEOUT_MS, **client_options(self._settings)
+                    )
+                    yield self._client
+            except OutageError:
+                self.close()
+                raise
+
+
+class KafkaWriter:
+    """After an error, close it and make another."""
+
+    def __init__(self, settings: KafkaSettings, transactional_id: str | None) -> None:
+        self._transactional = transactional_id is not None
+        with kafka_errors():
+            self._client: Any = KafkaProducer(
+                transactional_id=transactional_id,
+                allow_auto_create_topics=False,
+                metrics_enabled=False,
+                batch_size=256 * 1024,
+                linger_ms=50,
+                request_timeout_ms=TIMEOUT_MS,
+                max_block_ms=2 * TIMEOUT_MS,
+                delivery_timeout_ms=3 * TIMEOUT_MS,
+                **client_options(settings),
+            )
+            try:
+                if self._transactional:
+                    self._client.init_transactions()
+            except BaseException:
+                self.close()
+                raise
+
+    def send(self, topic: str, messages: Iterable[Message]) -> None:
+        send = self._client.send
+        with kafka_errors():
+            if self._transactional:
+                self._client.begin_transaction()
+            receipts = [
+                send(topic, value, key, list(headers), partition, timestamp)
+                for key, value, partition, timestamp, headers in messages
+            ]
+            self._client.flush(timeout=4 * TIMEOUT_MS / 1000)
+            # `flush` only logs a failure.
+            for receipt in receipts:
+                receipt.get(timeout=0)
+            if self._transactional:
+                self._client.commit_transaction()
+
+    def close(self) -> None:
+        with suppress(errors.KafkaError):
+            self._client.close(timeout=1)

@@ -1,0 +1,1 @@
+"""The running roles and the jobs that operate them."""

@@ -1,0 +1,55 @@
+"""The name of every Redis key. Keys that change together share a hash tag, and so a slot."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Keys:
+    prefix: str
+
+    @property
+    def feed(self) -> str:
+        """A hash: what is being counted, and which partitions have counts."""
+        return f"{self.prefix}:feed"
+
+    @property
+    def names(self) -> str:
+        """A hash from item id to display name."""
+        return f"{self.prefix}:names"
+
+    def manifest(self, partition: int) -> str:
+        """A hash: the partition's revision, its progress and the list of its blocks."""
+        return f"{self.prefix}:{{p{partition}}}:manifest"
+
+    def held(self, partition: int) -> str:
+        """A hash: the partition's open baskets and the offsets that it has set aside."""
+        return f"{self.prefix}:{{p{partition}}}:held"
+
+    def unlisted(self, partition: int) -> str:
+        """A set: the keys of blocks that are written but not yet in the manifest."""
+        return f"{self.prefix}:{{p{partition}}}:unlisted"
+
+    def block(self, partition: int, block_id: str) -> str:
+        """A hash of compressed chunks, which never changes once it is listed."""
+        return f"{self.prefix}:{{p{partition}}}:block:{block_id}"
+
+    def snapshot(self, table: str) -> str:
+        return f"{self.prefix}:{{snapshot}}:{table}"
+
+    def staged(self, token: str, table: str) -> str:
+        """A table of the next snapshot, while its worker writes it."""
+        return self.snapshot(f"staged:{token}:{table}")
+
+    @property
+    def lease(self) -> str:
+        """The active worker's token, which expires unless it is renewed."""
+        return self.snapshot("lease")
+
+    @property
+    def worker(self) -> str:
+        """A hash: what the latest snapshot was made from, and why the next one is held up."""
+        return self.snapshot("worker")
+
+    @property
+    def exclusions(self) -> str:
+        return self.snapshot("exclusions")
