@@ -14,6 +14,7 @@ import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -71,6 +72,11 @@ class Cost:
     wall: float
     peak_bytes: int = 0
     output: str = ""
+    log: str = ""
+
+
+def measure_group(name: str) -> list[Row]:
+    return list(import_module(f"benchmarks.{name}").measure())
 
 
 def scaled(full: T, quick: T) -> T:
@@ -107,11 +113,12 @@ def time_command(command: Sequence[str | Path], env: Mapping[str, str] | None = 
         _, status, usage = os.wait4(process.pid, 0)
         wall = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            errors.seek(0)
-            raise RuntimeError(f"{command} exited {process.returncode}:\n{errors.read()[-3000:]}")
         output.seek(0)
-        return Cost(usage.ru_utime + usage.ru_stime, wall, _peak_bytes(usage), output.read())
+        errors.seek(0)
+        printed, log = output.read(), errors.read()
+    if process.returncode:
+        raise RuntimeError(f"{command} exited {process.returncode}:\n{log[-3000:]}")
+    return Cost(usage.ru_utime + usage.ru_stime, wall, _peak_bytes(usage), printed, log)
 
 
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:

@@ -1,0 +1,71 @@
+"""Ten million simulated baskets over half a million items, beside a run a tenth the size."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from benchmarks.harness import Row, require_equal, scaled
+from benchmarks.rig.deployment import Deployment, deployment
+from benchmarks.rig.topics import Message, new_topic, private_kafka, send
+
+MEAN_BASKET = 8
+INTENTS, INTENT_SIZE, SHARE_WITH_AN_INTENT = 2_000, 4, 0.25
+DAYS = 30
+AT_ONCE = 1_000
+
+
+class Shop:
+    """Geometric basket sizes, a long tail of items, and planted intents. It tallies its pairs."""
+
+    def __init__(self, baskets: int, items: int) -> None:
+        self.baskets, self.items, self.pairs = baskets, items, 0
+
+    def __iter__(self) -> Iterator[Message]:
+        random = np.random.default_rng(0)
+        names = (1_000_000 + random.permutation(self.items)).astype(str).astype(object)
+        popularity = np.cumsum(1 / (np.arange(self.items) + 10))
+        intents = random.choice(names, (INTENTS, INTENT_SIZE)).tolist()
+        for first in range(0, self.baskets, AT_ONCE):
+            moment = str(
+                np.datetime64("2026-01-01T00:00:00") + DAYS * 86_400 * first // self.baskets
+            )
+            ends = np.cumsum(random.geometric(1 / MEAN_BASKET, AT_ONCE))
+            drawn = names[
+                popularity.searchsorted(random.random(ends[-1]) * popularity[-1])
+            ].tolist()
+            chosen = random.integers(int(INTENTS / SHARE_WITH_AN_INTENT), size=AT_ONCE).tolist()
+            for number, (start, end) in enumerate(pairwise([0, *ends.tolist()])):
+                intent = intents[chosen[number]] if chosen[number] < INTENTS else []
+                items = list(dict.fromkeys(drawn[start:end] + intent))
+                self.pairs += len(items) * (len(items) - 1) // 2
+                yield {"id": str(first + number), "ts": moment, "items": items}
+
+
+def measure() -> list[Row]:
+    baskets, items = scaled((10_000_000, 500_000), (500_000, 25_000))
+    shops = Shop(AT_ONCE, items // 10), Shop(baskets // 10, items // 10), Shop(baskets, items)
+    with private_kafka() as kafka:
+        spent = []
+        for shop in shops:
+            topic = send(kafka, new_topic(kafka), shop)
+            with deployment(kafka, topic) as service:
+                spent.append(_consume(service, shop))
+                if shop is shops[-1]:
+                    worker = service.run("worker", "--once")
+                    found = service.client.snapshot()
+    require_equal(found.baskets, baskets, "Baskets in the snapshot")
+    small, large = ([1e6 * (spent[n] - spent[0]) / (shops[n].baskets - AT_ONCE)] for n in (1, 2))
+    what = f"Ingest of {baskets:,} baskets over {items:,} items"
+    memory, note = [worker.peak_bytes / 1e9], f"{found.itemsets:,} itemsets"
+    return [
+        Row(what, "CPU µs a basket", large, "A tenth of each", small, target=1 / 1.3),
+        Row("The worker's peak memory on them", "GB", memory, "Limit", [8], target=1),
+        Row("`worker --once` on them", "s", [worker.wall], note=note),
+    ]
+
+
+def _consume(service: Deployment, shop: Shop) -> float:
+    cost, status = service.catch_up(), service.status()
+    require_equal((status["baskets"], status["pairs"]), (shop.baskets, shop.pairs), "Our totals")
+    return cost.cpu

@@ -1,0 +1,77 @@
+"""From Kafka to durable pair counts: speed beside the peers, and the memory that they take."""
+
+import tempfile
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+
+from benchmarks.harness import Row, require_equal, runs, scaled
+from benchmarks.rig import fingerprint, rivals
+from benchmarks.rig.deployment import deployment
+from benchmarks.rig.rates import Feed, consume_all, net_rate
+from benchmarks.rig.topics import baskets_of, new_topic, private_kafka, repeated, write_lines
+from scripts.servers.kafka import Kafka
+
+DATA = "cj_product"
+
+Contender = Callable[[Kafka, Feed], float]
+
+
+def measure() -> list[Row]:
+    with private_kafka() as kafka:
+        return [*_speeds(kafka), _memory(kafka)]
+
+
+def _speeds(kafka: Kafka) -> list[Row]:
+    def rates(cpu_for: Contender, sizes: tuple[int, int], times: int) -> list[float]:
+        short, long = (_feed(kafka, size) for size in sizes)
+        return [net_rate(partial(cpu_for, kafka), short, long) for _ in runs(times)]
+
+    our_sizes = scaled((10_000, 1_000_000), (1_000, 200_000))
+    engine_sizes = scaled((15_000, 45_000), (1_000, 10_000))
+    ours = rates(_consume, our_sizes, 3)
+    peers: list[tuple[str, Contender, tuple[int, int], int, float]] = [  # sizes, runs, target
+        ("Kafka Streams", rivals.kafka_streams, engine_sizes, 2, 5),
+        ("Quix Streams", rivals.quix_streams, engine_sizes, 2, 5),
+        ("Pipelined HINCRBY", rivals.hincrby_loop, scaled((1_000, 6_000), (100, 1_000)), 2, 75),
+        ("A loop that only polls", partial(rivals.idle_loop, "poll"), our_sizes, 3, 0.35),
+    ]
+    return [
+        Row(
+            "Ingest",
+            "baskets per CPU-second",
+            ours,
+            name,
+            rates(cpu_for, sizes, times),
+            better="higher",
+            target=target,
+            note=f"{our_sizes[1]:,} baskets; the peer {sizes[1]:,}",
+        )
+        for name, cpu_for, sizes, times, target in peers
+    ]
+
+
+def _memory(kafka: Kafka) -> Row:
+    feed = _feed(kafka, scaled(len(baskets_of(DATA)), 10_000))
+    with deployment(kafka, feed.topic) as service:
+        empty = service.redis_figure("used_memory")
+        consume_all(service, feed)
+        used = service.redis_figure("used_memory") - empty
+        distinct = service.counts().pairs.nnz
+    note = f"{distinct:,} pairs; the stored baskets are included"
+    return Row("Redis memory", "bytes a pair", [used / distinct], "Limit", [4], target=1, note=note)
+
+
+@cache
+def _feed(kafka: Kafka, size: int) -> Feed:
+    topic, baskets = new_topic(kafka), baskets_of(DATA)
+    with tempfile.TemporaryDirectory() as folder, deployment(kafka, topic) as service:
+        service.run("produce", write_lines(repeated(baskets, size), Path(folder, "feed.jsonl")))
+    return Feed(topic, size, fingerprint.of_baskets(b["items"] for b in repeated(baskets, size)))
+
+
+def _consume(kafka: Kafka, feed: Feed) -> float:
+    with deployment(kafka, feed.topic) as service:
+        cost = consume_all(service, feed)
+        require_equal(service.fingerprint(), feed.expected, "Our counts")
+    return cost.cpu

@@ -1,0 +1,1 @@
+"""The servers, feeds and processes that the benchmarks run on."""
