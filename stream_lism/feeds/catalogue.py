@@ -29,7 +29,7 @@ class Catalogue:
 
     def counting_identity(self) -> dict[str, str]:
         """The level alone, since a catalogue gains rows all the time."""
-        return {"catalogue.roll_up": self.level} if self.level else {}
+        return {"catalogue.level": self.level} if self.level else {}
 
 
 def load_catalogue(settings: CatalogueSettings) -> Catalogue:

@@ -1,9 +1,6 @@
 """Basket ids and display names, as text."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from itertools import compress, repeat
-from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -56,11 +53,12 @@ def names_of(items: Sequence[str], given: Mapping[Any, Any]) -> dict[str, str]:
     """The display names of clean items, from names that a feed gave to raw ones."""
     if not given:
         return {}
-    found = dict(given)
-    for raw in found.keys() - items:
-        with suppress(InputError):
-            found.setdefault(clean_item(raw), found[raw])
-    labels = list(map(found.get, items))
-    texts = map(str.strip, map(str, filter(None, labels)))
-    shortened = list(map(getitem, texts, repeat(slice(MAX_ITEM_LENGTH))))
-    return dict(compress(zip(compress(items, labels), shortened, strict=True), shortened))
+    labels = list(map(given.get, items))
+    if None in labels:
+        cleaned, _ = map_past_errors(clean_item, given, (InputError,), "")
+        labels = list(map(dict(zip(cleaned, given.values(), strict=True)).get, items))
+    return {
+        item: text
+        for item, label in zip(items, labels, strict=True)
+        if label and (text := str(label).strip()[:MAX_ITEM_LENGTH])
+    }

@@ -16,7 +16,7 @@ from stream_lism.baskets.rules import pack
 from stream_lism.feeds.faults import map_past_errors
 from stream_lism.feeds.labels import ids_of, names_of
 from stream_lism.feeds.layout import ABSENT, NAMES, compile_layout
-from stream_lism.feeds.limits import SAFE_NESTING
+from stream_lism.feeds.limits import MAX_MESSAGE_BYTES, SAFE_NESTING, size_fault
 from stream_lism.feeds.paths import column
 from stream_lism.feeds.rows import Rows, first_given, flattened, meeting
 from stream_lism.feeds.times import seconds_of
@@ -49,13 +49,7 @@ class MessageReader:
 
     def read(self, payloads: Sequence[bytes]) -> Read:
         layout, feed = self._layout, self._feed
-        messages, failures = map_past_errors(layout.parser.decode, payloads, PARSE_ERRORS, None)
-        messages = self._unwrapped(messages)
-        faults = {
-            at: _reason(error, payloads[at])
-            for at, error in failures.items()
-            if not self._is_another_event(payloads[at])
-        }
+        messages, failures, faults = self._parse(payloads)
         if layout.baskets:
             faults = _lacking(layout.baskets, column(messages, layout.baskets), failures) | faults
 
@@ -78,6 +72,21 @@ class MessageReader:
         baskets = replace(packed.baskets, times=times, ids=ids).keep(good)
         baskets = replace(baskets, names=names_of(baskets.items, names))
         return Read(baskets, rows.sources[good], ends[good], faults)
+
+    def _parse(self, payloads: Sequence[bytes]) -> tuple[list[Any], Iterable[int], Faults]:
+        """The messages, the positions that gave none, and the reasons to reject those."""
+        allowed = payloads
+        if max(map(len, payloads), default=0) > MAX_MESSAGE_BYTES:
+            allowed = [b"" if size_fault(payload) else payload for payload in payloads]
+        messages, failures = map_past_errors(
+            self._layout.parser.decode, allowed, PARSE_ERRORS, None
+        )
+        faults = {
+            at: size_fault(payloads[at]) or _reason(error, payloads[at])
+            for at, error in failures.items()
+            if not self._is_another_event(allowed[at])
+        }
+        return self._unwrapped(messages), failures, faults
 
     def _unwrapped(self, messages: list[Any]) -> list[Any]:
         if not self._feed.envelope:
@@ -163,8 +172,6 @@ def _reason(error: Exception, payload: bytes) -> str:
     """Why a payload did not parse. msgspec's messages give types and places, never content."""
     if isinstance(error, RecursionError):
         return f"the message is nested more than {SAFE_NESTING} levels deep"
-    if isinstance(error, UnicodeError):
-        return "the message is not valid UTF-8"
     if isinstance(error, msgspec.ValidationError):
         return f"the message does not fit the feed's mapping: {error}"
     if payload[:1] == b"\0":

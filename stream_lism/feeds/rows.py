@@ -18,7 +18,7 @@ BLANKS = frozenset([None, "", ABSENT])
 
 @dataclass(frozen=True)
 class Rows:
-    """Row `i` is the object `baskets[i]`, found in `messages[i]`, which was payload `sources[i]`."""
+    """Row `i` is the object `baskets[i]`, in `messages[i]`, which was payload `sources[i]`."""
 
     messages: list[Any]
     baskets: list[Any]

@@ -1,5 +1,6 @@
 """A message's time, ISO 8601 or since the epoch, as seconds."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -20,7 +21,7 @@ END_OF_TIME = (datetime.max - EPOCH).total_seconds()
 # Counts from these on are milli-, micro- and nanoseconds: in the next larger unit they would
 # lie past the year 5000.
 UNIT_STARTS = [1e11, 1e14, 1e17]
-PER_SECOND = np.array([1, 1e3, 1e6, 1e9])
+PER_SECOND = [1, 1e3, 1e6, 1e9]
 
 
 def seconds_of(values: Sequence[str | float | None]) -> tuple[Floats, dict[int, str]]:
@@ -44,7 +45,8 @@ def _all_alike(values: Sequence[Any]) -> Floats | None:
     """The usual batch, whose times are all written one way, with no Python step for each."""
     kinds = set(map(type, values))
     if str not in kinds:
-        return _from_counts(np.array(values, np.float64))
+        counts = np.array(values, np.float64)
+        return counts / np.array(PER_SECOND)[np.searchsorted(UNIT_STARTS, counts, side="right")]
     if len(kinds) == 1 and not any(map(str.isdigit, values)):
         with suppress(ValueError, TypeError):
             moments = list(map(datetime.fromisoformat, values))
@@ -60,8 +62,6 @@ def _one_time(value: str | float | None) -> float:
         if value and (len(value) == 8 or not value.replace(".", "", 1).isdigit()):
             moment = datetime.fromisoformat(value)
             return (moment - (ZONED_EPOCH if moment.tzinfo else EPOCH)).total_seconds()
-    return nan if value is None or value == "" else float(_from_counts(np.float64(value)))
-
-
-def _from_counts(counts: Any) -> Any:
-    return counts / PER_SECOND[np.searchsorted(UNIT_STARTS, counts, side="right")]
+    if value is None or value == "":
+        return nan
+    return float(value) / PER_SECOND[bisect_right(UNIT_STARTS, float(value))]

@@ -33,6 +33,18 @@ class RegistrySettings(Section):
     password: SecretStr | None = Field(None, description="The password or API secret.")
     ca_file: Path | None = Field(None, description="A CA certificate to trust for the registry.")
 
+    @model_validator(mode="after")
+    def _check_address(self) -> Self:
+        url = self.url.get_secret_value() if self.url else None
+        if url is not None and not url.startswith(("http://", "https://")):
+            raise ValueError("url must start with http:// or https://")
+        # The HTTP client logs the addresses that it asks.
+        if url is not None and "@" in url:
+            raise ValueError("give credentials as username and password, not inside url")
+        if (self.username is None) != (self.password is None):
+            raise ValueError("username and password go together")
+        return self
+
 
 class FeedSettings(Section):
     """Where a message keeps its basket. The defaults read the plain basket message.
@@ -72,7 +84,7 @@ class FeedSettings(Section):
         "json", description="How messages are encoded; Avro and Protobuf need a registry."
     )
     registry: RegistrySettings = Field(
-        default_factory=RegistrySettings, description="The schema registry."
+        default=RegistrySettings.model_construct(), description="The schema registry."
     )
 
     @model_validator(mode="before")
@@ -106,7 +118,7 @@ class CatalogueSettings(Section):
     """A table with a row for each item: its id, its display name and what it belongs to."""
 
     path: Path | None = Field(None, description="The catalogue file, in any table format.")
-    roll_up: str | None = Field(
+    level: str | None = Field(
         None, description="Count each item as its value in this column, such as its category."
     )
     item_column: str | None = Field(None, description="The column of item ids, if not obvious.")
@@ -114,8 +126,8 @@ class CatalogueSettings(Section):
 
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
-        if self.roll_up and self.path is None:
-            raise ValueError("catalogue.roll_up needs catalogue.path")
+        if self.level and self.path is None:
+            raise ValueError("catalogue.level needs catalogue.path")
         return self
 
 
