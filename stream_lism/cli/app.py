@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from stream_lism.cli import admin, analysis, feeds, mine, queries, services, web
+from stream_lism.cli import admin, analysis, feeds, mine, queries, services, state, web
 from stream_lism.cli.output import note
 from stream_lism.errors import LismError
 
@@ -18,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-for module in (services, web, feeds, mine, queries, analysis, admin):
+for module in (services, web, feeds, mine, queries, analysis, state, admin):
     app.add_typer(module.commands)
 
 

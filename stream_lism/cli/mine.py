@@ -1,5 +1,103 @@
-"""Commands that mine."""
+"""The commands that show itemsets and the graph behind them."""
+
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
+from stream_lism.cli.groups import grouped
+from stream_lism.cli.options import (
+    ConfigOption,
+    ExcludeOption,
+    FileArgument,
+    FileOptions,
+    MiningOptions,
+    TopOption,
+    WindowOptions,
+)
+from stream_lism.cli.output import ITEM_GAP, ROWS_FOR_A_PERSON, Cells, Output, note
+from stream_lism.cli.source import Source
+from stream_lism.errors import InputError
+from stream_lism.results import Itemset
+
 commands = typer.Typer()
+PANEL = "Itemsets"
+
+
+@commands.command(rich_help_panel=PANEL)
+@grouped
+def mine(
+    file: FileArgument,
+    mining: MiningOptions,
+    output: Output,
+    window: WindowOptions,
+    reading: FileOptions,
+    top: TopOption = None,
+    exclude: ExcludeOption = None,
+    report: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", dir_okay=False, help="Also write a page to explore, as HTML."),
+    ] = None,
+    config: ConfigOption = None,
+) -> None:
+    """Find a file's itemsets, best first, with no server."""
+    _check_folder(report)
+    source = Source(exclude=exclude, config=config, window=window, reading=reading)
+    with output.waiting("Mining"):
+        answers = source.from_file(file, mining)
+        found = answers.itemsets(top=top)
+        if report:
+            from stream_lism.web.report import write_report
+
+            write_report(answers, report, source=None if file == "-" else Path(file).name)
+    output.show(found, itemset_cells, limit=top or ROWS_FOR_A_PERSON)
+    if report:
+        note(f"Wrote {report}.")
+
+
+@commands.command(rich_help_panel=PANEL)
+@grouped
+def itemsets(
+    source: Source,
+    mining: MiningOptions,
+    output: Output,
+    item: Annotated[
+        str | None, typer.Argument(metavar="ITEM", help="Only those with this id or name.")
+    ] = None,
+    top: TopOption = None,
+) -> None:
+    """Show the current itemsets, or those of one item."""
+    with output.waiting("Reading"):
+        found = source.mined(mining).itemsets(item, top=top)
+    output.show(found, itemset_cells, limit=top or ROWS_FOR_A_PERSON)
+
+
+@commands.command(rich_help_panel=PANEL)
+@grouped
+def graph(
+    destination: Annotated[
+        Path, typer.Argument(metavar="GRAPHML", dir_okay=False, help="The file to write.")
+    ],
+    source: Source,
+    mining: MiningOptions,
+) -> None:
+    """Write the consistency graph as GraphML."""
+    if destination.suffix.lower() not in (".graphml", ".xml"):
+        raise InputError(
+            f"the graph's file must end in .graphml; to read baskets, use --file {destination}"
+        )
+    _check_folder(destination)
+    with Output().waiting("Mining"):
+        source.answers(mining).write_graphml(destination)
+    note(f"Wrote {destination}.")
+
+
+def itemset_cells(itemset: Itemset) -> Cells:
+    """An itemset's row in a table."""
+    support = f"~{itemset.support:,}" if itemset.estimated else itemset.support
+    return {"Score": itemset.score, "Support": support, "Items": ITEM_GAP.join(itemset.names)}
+
+
+def _check_folder(path: Path | None) -> None:
+    if path and not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: there is no folder {path.parent}")

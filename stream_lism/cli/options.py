@@ -62,12 +62,12 @@ class FileOptions:
     sheet: Annotated[str | None, _file("NAME", "The sheet of a workbook.")] = None
     day_order: Annotated[str | None, _file("ORDER", "day-first or month-first.")] = None
     catalogue: Annotated[Path | None, _file("FILE", "A table of names and categories.")] = None
-    roll_up: Annotated[str | None, _file("NAME", "Count items by this catalogue column.")] = None
+    level: Annotated[str | None, _file("NAME", "Count items by this catalogue column.")] = None
 
     def over(self, settings: "Settings") -> "Settings":
         flags = asdict(self)
-        path, roll_up = flags.pop("catalogue"), flags.pop("roll_up")
-        catalogue = settings.catalogue.updated(path=path, roll_up=roll_up)
+        path, level = flags.pop("catalogue"), flags.pop("level")
+        catalogue = settings.catalogue.updated(path=path, level=level)
         files = settings.files.updated(**flags)
         return settings.model_copy(update={"files": files, "catalogue": catalogue})
 

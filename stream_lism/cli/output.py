@@ -16,6 +16,8 @@ Row = TypeVar("Row")
 Cells = Mapping[str, object]
 
 ROWS_FOR_A_PERSON = 50
+# Between items in one cell, since their names often hold commas.
+ITEM_GAP = " · "
 _ROWS_PER_WRITE = 1_000
 _PANEL = "Output"
 # Characters that would move the cursor, recolour the terminal or reverse the text after them.
@@ -42,6 +44,12 @@ class Output:
             rich_help_panel=_PANEL,
         ),
     ] = None
+
+    def __post_init__(self) -> None:
+        if self.output_path is not None:
+            from stream_lism.files.writing import check_output
+
+            check_output(self.output_path)
 
     @property
     def for_a_person(self) -> bool:
@@ -100,6 +108,12 @@ class Output:
         with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
             task = bar.add_task(escape(printable(doing)), total=total)
             yield lambda done: bar.advance(task, done)
+
+    @contextmanager
+    def waiting(self, doing: str) -> Iterator[None]:
+        """A bar for work whose length is not known."""
+        with self.progress(doing):
+            yield
 
 
 def note(*lines: str) -> None:

@@ -1,0 +1,1 @@
+"""The queries, written once for the running service and for baskets at hand."""

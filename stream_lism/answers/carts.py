@@ -1,0 +1,21 @@
+"""A cart's items, cleaned by the same rules as a basket's."""
+
+from collections.abc import Iterable, Mapping
+
+from stream_lism.baskets.items import clean_item
+from stream_lism.baskets.limits import MAX_BASKET_ITEMS
+from stream_lism.errors import InputError
+
+
+def cleaned_items(cart: Iterable[object]) -> list[str]:
+    """The distinct item ids, in the order given.
+
+    >>> cleaned_items([" tea", 7, None, "tea"])
+    ['tea', '7']
+    """
+    if isinstance(cart, str | bytes | Mapping) or not isinstance(cart, Iterable):
+        raise InputError(f"a cart must be a collection of items, not {type(cart).__name__}")
+    items = [item for item in dict.fromkeys(map(clean_item, cart)) if item]
+    if len(items) > MAX_BASKET_ITEMS:
+        raise InputError(f"the cart has {len(items):,} items; the limit is {MAX_BASKET_ITEMS:,}")
+    return items

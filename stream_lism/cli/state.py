@@ -1,0 +1,104 @@
+"""The commands that show a running service's health and change its exclusions."""
+
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from stream_lism.answers.carts import cleaned_items
+from stream_lism.cli.groups import grouped
+from stream_lism.cli.options import ConfigOption, settings_from
+from stream_lism.cli.output import Cells, Output, note
+from stream_lism.results import Found, Status
+
+if TYPE_CHECKING:
+    from stream_lism.store.connection import Store
+
+commands = typer.Typer()
+exclude = typer.Typer(no_args_is_help=True, help="Leave items out of the service's results.")
+PANEL = "A running service"
+commands.add_typer(exclude, name="exclude", rich_help_panel=PANEL)
+
+Entries = Annotated[
+    list[str], typer.Argument(metavar="ITEM...", help="Ids, names or patterns such as '*bag*'.")
+]
+
+
+@commands.command(rich_help_panel=PANEL)
+@grouped
+def status(output: Output, config: ConfigOption = None) -> None:
+    """Show totals, lag and the snapshot's age."""
+    from stream_lism.services.status import full_status
+    from stream_lism.store.connection import open_store
+
+    settings = settings_from(config)
+    health = full_status(settings, open_store(settings.redis))
+    output.show_one(health, _status_cells(health))
+    note(*(f"Warning: {warning}" for warning in health.warnings))
+
+
+@exclude.command()
+def add(entries: Entries, config: ConfigOption = None) -> None:
+    """Exclude items, from the next snapshot on."""
+    from stream_lism.store.exclusions import add_exclusions
+
+    if added := add_exclusions(_store(config), entries):
+        note(f"Excluded from the next snapshot on: {', '.join(added)}")
+    else:
+        note("Already excluded.")
+
+
+@exclude.command()
+def remove(entries: Entries, config: ConfigOption = None) -> None:
+    """Bring items back, with all their history."""
+    from stream_lism.store.exclusions import remove_exclusions
+
+    removed = remove_exclusions(_store(config), entries)
+    if removed:
+        note(f"Back from the next snapshot on: {', '.join(removed)}")
+    if missing := [entry for entry in cleaned_items(entries) if entry not in removed]:
+        note(f"Not in `exclude list`: {', '.join(missing)}")
+
+
+@exclude.command("list")
+@grouped
+def list_entries(output: Output, config: ConfigOption = None) -> None:
+    """Show what is excluded."""
+    from stream_lism.store.exclusions import read_exclusions
+
+    entries = sorted(read_exclusions(_store(config)).entries)
+    rows = Found(
+        ({"item": entry} for entry in entries), [] if entries else ["Nothing is excluded."]
+    )
+    output.show(rows, lambda row: {"Excluded": row["item"]}, limit=None)
+
+
+def _store(config: Path | None) -> "Store":
+    from stream_lism.store.connection import open_store
+
+    return open_store(settings_from(config).redis)
+
+
+def _status_cells(health: Status) -> Cells:
+    snapshot = "none yet"
+    if info := health.snapshot:
+        age = timedelta(seconds=round(max(health.snapshot_age_seconds or 0, 0)))
+        cut = ", truncated" if info.truncated else ""
+        snapshot = (
+            f"version {info.version}, {age} old: "
+            f"{info.itemsets:,} itemsets from {info.baskets:,} baskets{cut}"
+        )
+    return {
+        "Baskets": health.baskets,
+        "Pairs": health.pairs,
+        "Rejected": health.rejected,
+        "Repeats": health.repeats or None,
+        "Tombstones": health.tombstones or None,
+        "Ignored": health.ignored or None,
+        "Lost": health.lost or None,
+        "Lag": f"{health.lag:,} messages",
+        "Rate": f"{health.baskets_per_second:,.0f} baskets a second",
+        "Stored": f"{health.store_bytes / 1e6:,.1f} MB",
+        "Snapshot": snapshot,
+    }

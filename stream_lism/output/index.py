@@ -1,0 +1,77 @@
+"""A snapshot arranged by item, as Redis stores it and as queries read it."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from stream_lism.exclusions import Exclusions
+from stream_lism.mining.explanation import Calibration, ItemProfile
+from stream_lism.results import Itemset, Neighbour
+from stream_lism.suggesting.weights import ItemWeights, Popular
+
+# An item's list is cut at either limit: the paper's method can put it in thousands of cliques.
+MOST_ITEMSETS_LISTED = 25
+MOST_MEMBERS_LISTED = 500
+MOST_NAMESAKES = 10
+
+# The fields of an `Entry` that are read only on request. Each is also the name of a Redis hash.
+Part = Literal["itemsets", "overflow", "related", "substitutes", "profile", "weights"]
+
+
+class Entry(Struct, frozen=True):
+    """What is known of the item that some text stands for. `name` is None if there is none.
+
+    `namesakes` lists items where the text is the display name of several. `overflow` counts the
+    itemsets that did not fit in `itemsets`.
+    """
+
+    item: str
+    name: str | None = None
+    namesakes: Sequence[str] = ()
+    itemsets: Sequence[Itemset] = ()
+    overflow: int = 0
+    related: tuple[Neighbour, ...] = ()
+    substitutes: tuple[Neighbour, ...] = ()
+    profile: ItemProfile | None = None
+    weights: ItemWeights | None = None
+
+
+class Lookup(Struct, frozen=True):
+    """Entries from one snapshot. `calibration` comes with profiles, and `popular` with weights."""
+
+    entries: Sequence[Entry]
+    exclusions: Exclusions
+    calibration: Calibration = Calibration()
+    popular: Popular | None = None
+
+
+def positions_by_item(itemsets: Sequence[Itemset]) -> tuple[dict[str, list[int]], dict[str, int]]:
+    """For each item, where its best itemsets stand; and how many more there are, if any."""
+    positions: defaultdict[str, list[int]] = defaultdict(list)
+    for position, itemset in enumerate(itemsets):
+        for item in itemset.items:
+            positions[item].append(position)
+    overflow = {}
+    for item, own in positions.items():
+        listed = members = 0
+        while listed < min(len(own), MOST_ITEMSETS_LISTED) and members < MOST_MEMBERS_LISTED:
+            members += len(itemsets[own[listed]].items)
+            listed += 1
+        if listed < len(own):
+            overflow[item] = len(own) - listed
+            del own[listed:]
+    return dict(positions), overflow
+
+
+def ids_by_name(names: Mapping[str, str]) -> tuple[dict[str, str], dict[str, list[str]]]:
+    """The item of each display name that has one, and some items of each that has several."""
+    ids: dict[str, str] = {}
+    namesakes: dict[str, list[str]] = {}
+    for item, name in names.items():
+        if name not in names and (first := ids.setdefault(name, item)) != item:
+            namesakes.setdefault(name, [first]).append(item)
+    for name, items in namesakes.items():
+        del ids[name], items[MOST_NAMESAKES:]
+    return ids, namesakes

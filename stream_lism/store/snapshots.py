@@ -1,0 +1,209 @@
+"""The published snapshot as a whole: writing it, and reading its lists back.
+
+Its tables are described in docs/redis.md. `lookups` reads them one item at a time.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from msgspec import Struct
+from msgspec.json import decode, encode
+from msgspec.structs import replace
+
+from stream_lism.errors import NoSnapshotError, OutageError
+from stream_lism.exclusions import Exclusions
+from stream_lism.mining.explanation import Calibration, ItemProfile
+from stream_lism.output.changes import Change, changes_between
+from stream_lism.output.index import ids_by_name, positions_by_item
+from stream_lism.results import Itemset, SnapshotInfo
+from stream_lism.store.connection import Store, redis_errors
+from stream_lism.store.staging import ENTRIES_PER_COMMAND, Field, Hash, Ranking, replace_tables
+
+if TYPE_CHECKING:
+    from stream_lism.mining.mined import Mined
+    from stream_lism.settings.window import WindowSettings
+    from stream_lism.suggesting.fit import Model
+
+Value = TypeVar("Value")
+
+CHANGES_KEPT = 200
+_READ_ATTEMPTS = 20
+
+
+class About(Struct, frozen=True):
+    """A snapshot's header: what it is, and the settings that it was mined with."""
+
+    revision: bytes
+    info: SnapshotInfo
+    window: dict[str, Any]
+    exclusions: Exclusions
+    calibration: Calibration
+
+    @classmethod
+    def from_fields(cls, fields: Mapping[bytes, bytes]) -> "About":
+        if not fields:
+            raise NoSnapshotError(
+                "there is no snapshot yet: a worker publishes one once baskets have been counted"
+            )
+        return cls(
+            fields[b"revision"],
+            decode(fields[b"info"], type=SnapshotInfo),
+            decode(fields[b"window"]),
+            Exclusions(decode(fields[b"exclusions"])),
+            decode(fields[b"calibration"], type=Calibration),
+        )
+
+
+def write_snapshot(
+    store: Store,
+    token: str,
+    info: SnapshotInfo,
+    mined: "Mined",
+    *,
+    window: "WindowSettings",
+    exclusions: Exclusions,
+    previous: Sequence[Itemset],
+) -> None:
+    """Replace the snapshot, or raise and leave the last one whole."""
+    about = {
+        "info": encode(info),
+        "window": encode(window.model_dump()),
+        "exclusions": encode(sorted(exclusions.entries)),
+        "calibration": encode(mined.calibration),
+    }
+    older = (change for change in read_changes(store) if change.version < info.version)
+    changes = chain(changes_between(previous, mined.itemsets, info), older)
+    replace_tables(
+        store,
+        token,
+        "about",
+        about,
+        *_itemset_tables(mined.itemsets),
+        *_profile_tables(mined.profiles()),
+        *_name_tables(mined.names),
+        Ranking("changes", map(encode, islice(changes, CHANGES_KEPT))),
+    )
+
+
+def write_model(store: Store, token: str, model: "Model") -> None:
+    """Replace the suggestion model, which is refitted at its own pace."""
+    weights = Hash("weights", _encoded(model.rows()))
+    replace_tables(store, token, "model", {"popular": encode(model.popular)}, weights)
+
+
+def _itemset_tables(itemsets: Sequence[Itemset]) -> Iterator[Hash | Ranking]:
+    texts = list(map(encode, itemsets))
+    positions, overflow = positions_by_item(itemsets)
+    lists = (_json_array(map(texts.__getitem__, own)) for own in positions.values())
+    yield Ranking("top", texts)
+    yield Hash("by-id", zip((itemset.id for itemset in itemsets), texts, strict=True))
+    yield Hash("itemsets", zip(positions, lists, strict=True))
+    yield Hash("overflow", _encoded(overflow.items()))
+
+
+def _profile_tables(profiles: Iterable[tuple[str, ItemProfile]]) -> Iterable[Hash]:
+    related: list[Field] = []
+    substitutes: list[Field] = []
+    rest: list[Field] = []
+    for item, profile in profiles:
+        if profile.related:
+            related.append((item, encode(profile.related)))
+        if profile.substitutes:
+            substitutes.append((item, encode(profile.substitutes)))
+        rest.append((item, encode(replace(profile, related=(), substitutes=()))))
+    return Hash("related", related), Hash("substitutes", substitutes), Hash("profile", rest)
+
+
+def _name_tables(names: Mapping[str, str]) -> Iterator[Hash]:
+    ids, namesakes = ids_by_name(names)
+    yield Hash("names", names.items())
+    yield Hash("ids", ids.items())
+    yield Hash("namesakes", _encoded(namesakes.items()))
+
+
+def _encoded(fields: Iterable[tuple[str, object]]) -> Iterator[Field]:
+    return ((field, encode(value)) for field, value in fields)
+
+
+def _json_array(texts: Iterable[bytes]) -> bytes:
+    return b"[%b]" % b",".join(texts)
+
+
+def read_about(store: Store) -> About:
+    with redis_errors():
+        fields = store.redis.hgetall(store.keys.snapshot("about"))
+    return About.from_fields(fields)
+
+
+def read_info(store: Store) -> SnapshotInfo | None:
+    with redis_errors():
+        text = store.redis.hget(store.keys.snapshot("about"), "info")
+    return decode(text, type=SnapshotInfo) if text else None
+
+
+def read_snapshot(store: Store) -> tuple[SnapshotInfo, list[Itemset]] | None:
+    """The current version and all of its itemsets, best first."""
+    try:
+        return read_top(store)
+    except NoSnapshotError:
+        return None
+
+
+def read_top(
+    store: Store, offset: int = 0, top: int | None = None
+) -> tuple[SnapshotInfo, list[Itemset]]:
+    def read() -> tuple[SnapshotInfo, list[bytes]]:
+        info = read_about(store).info
+        end = info.itemsets if top is None else min(offset + top, info.itemsets)
+        return info, _members(store, "top", offset, end)
+
+    info, texts = from_one_revision(store, read)
+    return info, decode(_json_array(texts), type=list[Itemset])
+
+
+def read_itemset(store: Store, itemset_id: str) -> Itemset | None:
+    with redis_errors():
+        text = store.redis.hget(store.keys.snapshot("by-id"), itemset_id)
+    return decode(text, type=Itemset) if text else None
+
+
+def read_changes(store: Store) -> list[Change]:
+    """The latest changes, newest version first."""
+    return decode(_json_array(_members(store, "changes", 0, CHANGES_KEPT)), type=list[Change])
+
+
+def read_names(store: Store) -> dict[str, str]:
+    """Every item of the snapshot with its display name, sorted by id."""
+
+    def read() -> list[tuple[bytes, bytes]]:
+        read_about(store)
+        return list(store.redis.hscan_iter(store.keys.snapshot("names"), count=1_000))
+
+    return {item.decode(): name.decode() for item, name in sorted(from_one_revision(store, read))}
+
+
+def from_one_revision(store: Store, read: Callable[[], Value]) -> Value:
+    """The result of a read of several commands, repeated until no swap falls between them."""
+
+    def revisions() -> list[object]:
+        headers = map(store.keys.snapshot, ("about", "model"))
+        return [store.redis.hget(header, "revision") for header in headers]
+
+    with redis_errors():
+        before = revisions()
+        for _ in range(_READ_ATTEMPTS):
+            value, after = read(), revisions()
+            if after == before:
+                return value
+            before = after
+    raise OutageError("snapshots are being replaced faster than one can be read; ask for less")
+
+
+def _members(store: Store, table: str, start: int, end: int) -> list[bytes]:
+    key, members = store.keys.snapshot(table), []
+    with redis_errors():
+        for first in range(start, end, ENTRIES_PER_COMMAND):
+            last = min(first + ENTRIES_PER_COMMAND, end) - 1
+            members += store.redis.zrange(key, first, last)
+    return members
