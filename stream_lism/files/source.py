@@ -73,7 +73,7 @@ class _Unpacked(io.RawIOBase):
 
     def __init__(self, file: BinaryIO, packed: bool) -> None:
         self._file = file
-        self._stream = igzip.IGzipFile(fileobj=file, mode="rb") if packed else file
+        self._stream = igzip.open(file, "rb") if packed else file  # type: ignore[no-untyped-call]
         self._given = 0
 
     def readable(self) -> bool:
@@ -82,7 +82,7 @@ class _Unpacked(io.RawIOBase):
     def readinto(self, buffer: "WriteableBuffer") -> int:
         try:
             count: int = self._stream.readinto(buffer)  # type: ignore[union-attr]
-        except (EOFError, igzip.BadGzipFile, isal_zlib.error) as error:
+        except (EOFError, igzip.BadGzipFile, isal_zlib.IsalError) as error:
             raise InputError(f"the gzip data is damaged or cut short ({error})") from None
         self._given += count
         check_expansion(self._file.tell(), self._given)

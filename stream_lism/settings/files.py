@@ -17,32 +17,43 @@ class FileSettings(Section):
     """A column is named by its header, in any letter case, or by its position from 1."""
 
     format: Format | None = Field(
-        None, description="The file's format; fimi is numbers between spaces, and covers SPMF."
+        default=None,
+        description="The file's format; fimi is numbers between spaces, and covers SPMF.",
     )
     layout: Layout | None = Field(
-        None, description="What a row is: a basket, a line item, one-hot flags or a list in a cell."
+        default=None,
+        description="What a row is: a basket, a line item, one-hot flags or a list in a cell.",
     )
     id_column: tuple[str, ...] = Field(
-        (), description="The column, or the columns together, that identify a basket."
+        default=(), description="The column, or the columns together, that identify a basket."
     )
-    item_column: str | None = Field(None, description="The column of item ids, or of item lists.")
-    name_column: str | None = Field(None, description="The column of the items' display names.")
+    item_column: str | None = Field(
+        default=None, description="The column of item ids, or of item lists."
+    )
+    name_column: str | None = Field(
+        default=None, description="The column of the items' display names."
+    )
     time_column: tuple[str, ...] = Field(
-        (), description="The column of times, or a column of dates and one of times of day."
+        default=(), description="The column of times, or a column of dates and one of times of day."
     )
     quantity_column: str | None = Field(
-        None, description="The column of quantities; a line with zero or less is no purchase."
+        default=None,
+        description="The column of quantities; a line with zero or less is no purchase.",
     )
-    header: bool | None = Field(None, description="Whether a row of column names comes first.")
+    header: bool | None = Field(
+        default=None, description="Whether a row of column names comes first."
+    )
     separator: str | None = Field(
-        None, min_length=1, max_length=1, description="The character between cells, or tab."
+        default=None, min_length=1, max_length=1, description="The character between cells, or tab."
     )
     item_separator: str | None = Field(
-        None, min_length=1, description="The text between the items of a list in one cell."
+        default=None, min_length=1, description="The text between the items of a list in one cell."
     )
-    encoding: str | None = Field(None, description="The text encoding, such as cp1250.")
-    sheet: str | None = Field(None, description="The name of the workbook's sheet to read.")
-    day_order: DayOrder | None = Field(None, description="How to read a date such as 01/02/2024.")
+    encoding: str | None = Field(default=None, description="The text encoding, such as cp1250.")
+    sheet: str | None = Field(default=None, description="The name of the workbook's sheet to read.")
+    day_order: DayOrder | None = Field(
+        default=None, description="How to read a date such as 01/02/2024."
+    )
 
     @field_validator("id_column", "time_column", mode="before")
     @classmethod

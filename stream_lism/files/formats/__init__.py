@@ -1,0 +1,1 @@
+"""One module for each format. Most present their file as a table."""

@@ -1,0 +1,69 @@
+"""A sheet of an Excel workbook."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+from stream_lism.errors import InputError
+from stream_lism.files.limits import MAX_SHEET_CELLS
+from stream_lism.files.outcome import Report
+from stream_lism.files.source import check_expansion
+from stream_lism.files.tables.cells import quoted
+from stream_lism.files.tables.table import Row, Table
+
+_LAST_CELL = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,7})"[^>/]*>')
+
+
+class Sheet(Table):
+    def __init__(self, file: BinaryIO, name: str | None, report: Report) -> None:
+        super().__init__(report)
+        try:
+            _check_size(file)
+            book = CalamineWorkbook.from_filelike(file)
+            visible = SheetVisibleEnum.Visible
+            names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == visible]
+            if name is not None:
+                names = [own for own in book.sheet_names if own.casefold() == name.casefold()]
+            sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+        except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
+            raise InputError(f"it is not a sound Excel workbook ({error})") from None
+        if len(sheets) != 1:
+            listed = ", ".join(map(quoted, book.sheet_names))
+            raise InputError(f"choose a sheet that has data with --sheet; there are {listed}")
+        report.note(f"Read the sheet {quoted(sheets[0].name)}.")
+        self._rows = sheets[0].to_python()
+        self._first = (sheets[0].start or (0, 0))[0] + 1
+
+    def rows(self) -> Iterator[Row]:
+        return enumerate(self._rows, self._first)
+
+
+def _check_size(file: BinaryIO) -> None:
+    """A sheet is loaded as a full rectangle, so one far-off cell can take all memory."""
+    if zipfile.is_zipfile(file):
+        with zipfile.ZipFile(file) as archive:
+            parts = archive.infolist()
+            packed = sum(part.compress_size for part in parts)
+            check_expansion(packed, sum(part.file_size for part in parts))
+            for part in parts:
+                with archive.open(part) as stream:
+                    start = stream.read(4096)
+                    claimed = _LAST_CELL.findall(start)
+                    if claimed and _area(claimed) <= MAX_SHEET_CELLS:
+                        continue
+                    if _area(_FILLED_CELL.findall(start + stream.read())) > MAX_SHEET_CELLS:
+                        raise InputError(f"a sheet spans over {MAX_SHEET_CELLS:,} cells, the limit")
+    file.seek(0)
+
+
+def _area(cells: list[tuple[bytes, bytes]]) -> int:
+    """The size of the rectangle from A1 that holds these cells."""
+    width = 0
+    for letter in max((column for column, _ in cells), key=lambda c: (len(c), c), default=b""):
+        width = width * 26 + letter - ord("A") + 1
+    return width * max((int(row) for _, row in cells), default=0)

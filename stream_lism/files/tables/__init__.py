@@ -1,0 +1,1 @@
+"""From rows and columns, whatever held them, to baskets."""

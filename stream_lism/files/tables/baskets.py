@@ -1,0 +1,65 @@
+"""From a table to baskets: sample it, choose a plan, say so, and read."""
+
+from collections.abc import Iterator
+
+from stream_lism.baskets.batch import Baskets
+from stream_lism.files.tables.cells import list_separator, split_list, text_of
+from stream_lism.files.tables.lines import read_lines
+from stream_lism.files.tables.plan import Plan
+from stream_lism.files.tables.recognition import recognise
+from stream_lism.files.tables.roles import Role, columns_for
+from stream_lism.files.tables.sample import Sample, sample_of, top_rows
+from stream_lism.files.tables.table import Row, Table
+from stream_lism.files.tables.whole_rows import read_whole_rows
+from stream_lism.settings.files import FileSettings
+
+
+class _Unwrapped(Table):
+    """A table of one column, in which each cell is a whole row."""
+
+    def __init__(self, table: Table, separator: str) -> None:
+        super().__init__(table.report)
+        self._table = table
+        self._separator = separator
+
+    def rows(self) -> Iterator[Row]:
+        for number, cells in self._table.rows():
+            if any(map(text_of, cells[1:])):
+                yield number, cells
+            elif cells:
+                yield number, split_list(cells[0], self._separator)
+
+
+def read_table(table: Table, settings: FileSettings) -> Baskets:
+    top = top_rows(table)
+    one_column = sum(any(cells[1:]) for _, cells in top) <= len(top) // 20
+    if one_column and table.header is None and settings.layout != "list":
+        separator = settings.item_separator or list_separator(cells[0] for _, cells in top)
+        if separator:
+            table.report.note(f"Each row is one cell, which was split at {separator!r}.")
+            table = _Unwrapped(table, separator)
+            top = top_rows(table)
+    sample = sample_of(table, top, settings)
+    plan = recognise(sample, settings)
+    table.report.note(plan.describe(sample))
+    read = read_lines if plan.layout == "lines" else read_whole_rows
+    baskets = read(table, sample, plan, settings.day_order)
+    if baskets.sizes.max(initial=0) == 1 and len(baskets) > 1 and not settings.layout:
+        raise sample.unclear(
+            f"no basket has two items when read so: {plan.describe(sample)[:-1]}", _fix(plan)
+        )
+    if plan.layout == "lines":
+        _note_unused_tills(table, sample, plan)
+    return baskets
+
+
+def _fix(plan: Plan) -> str:
+    if plan.layout == "lines":
+        return "Give --id-column, or --item-separator for a list; --layout lines reads it as it is"
+    return f"Give --separator or --item-separator; --layout {plan.layout} reads it as it is"
+
+
+def _note_unused_tills(table: Table, sample: Sample, plan: Plan) -> None:
+    if tills := [at for at in columns_for(Role.TILL, sample.names) if at not in plan.ids]:
+        unused = " and ".join(map(sample.label, tills))
+        table.report.note(f"If ids are reused across {unused}, add that with --id-column.")

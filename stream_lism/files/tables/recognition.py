@@ -1,0 +1,171 @@
+"""Choosing a plan for a table from its sample, or saying why there is no safe choice."""
+
+from dataclasses import replace
+
+from stream_lism.files.tables import shapes
+from stream_lism.files.tables.cells import Kind, is_bracketed, list_separator, usual_kind
+from stream_lism.files.tables.plan import Plan
+from stream_lism.files.tables.roles import Role, columns_for
+from stream_lism.files.tables.sample import Sample, slot_columns
+from stream_lism.settings.files import FileSettings
+
+_NAME_THE_COLUMNS = (
+    "If a row is a line item, give --id-column and --item-column (and, if there are any, "
+    "--name-column, --time-column and --quantity-column); otherwise give --layout baskets, "
+    "one-hot or list"
+)
+
+
+def recognise(sample: Sample, settings: FileSettings) -> Plan:
+    return _Recogniser(sample, settings).plan()
+
+
+class _Recogniser:
+    def __init__(self, sample: Sample, settings: FileSettings) -> None:
+        self.sample = sample
+        self.settings = settings
+
+    def plan(self) -> Plan:
+        sample, layout = self.sample, self.settings.layout
+        if layout == "baskets":
+            return self._baskets()
+        if layout == "one-hot" or (layout is None and not self.settings.item_column):
+            flags = shapes.one_hot_columns(sample, certain=layout == "one-hot")
+            if flags and (layout or not self._names_line_items(flags)):
+                return self._one_hot(flags)
+            if layout:
+                raise sample.unclear("no column holds flags or quantities", _NAME_THE_COLUMNS)
+        if layout is None and not self.settings.item_column and self._slots():
+            return self._baskets()
+        item = self._item()
+        if item is not None:
+            spills = layout is None and shapes.spills_over(sample, item)
+            return self._baskets(first=item) if spills else self._lines_or_list(item)
+        if layout or shapes.looks_like_records(sample):
+            raise sample.unclear("cannot tell which column holds the items", _NAME_THE_COLUMNS)
+        return self._baskets()
+
+    def _names_line_items(self, flags: list[int]) -> bool:
+        """Line items can come with many flags, such as "reordered" and "on offer"."""
+        roles = (Role.ITEM, Role.NAME, Role.LIST)
+        named = [at for role in roles for at in columns_for(role, self.sample.names)]
+        return not set(named) <= set(flags)
+
+    def _slots(self) -> list[int]:
+        slots = slot_columns(self.sample.names)
+        return [] if self._names_line_items(slots) and not self._is_slot_family(slots) else slots
+
+    def _is_slot_family(self, slots: list[int]) -> bool:
+        """Item 1, Item 2 hold items whatever else is there; Address 1, Address 2 do not."""
+        stem = self.sample.name(slots[0]).rstrip("0123456789") if slots else ""
+        return any(columns_for(role, [stem]) for role in (Role.ITEM, Role.NAME))
+
+    def _one_hot(self, flags: list[int]) -> Plan:
+        if not self.sample.names:
+            raise self.sample.unclear("it holds flags but no item names", "Add a header row")
+        ids, times = self._ids(besides=flags), self._times(besides=flags)
+        return Plan("one-hot", tuple(at for at in flags if at not in ids + times), ids, times)
+
+    def _baskets(self, first: int | None = None) -> Plan:
+        sample = self.sample
+        if self.settings.item_column:
+            first = sample.find(self.settings.item_column)
+        items = self._slots() if first is None else list(range(first, sample.width))
+        if not items:
+            given = [*self.settings.id_column, *self.settings.time_column]
+            labels = set(map(sample.find, given)) | shapes.label_columns(sample)
+            items = [at for at in range(sample.width) if at not in labels]
+        if not items:
+            raise sample.unclear("no column is left for the items", _NAME_THE_COLUMNS)
+        ids, times = self._ids(besides=items), self._times(besides=items)
+        before = [at for at in range(items[0]) if not sample.name(at)]
+        dates = [at for at in before if usual_kind(sample.columns[at]) is Kind.DATE]
+        unique = [at for at in before if at not in dates and shapes.is_unique(sample.columns[at])]
+        ids = tuple(at for at in ids or unique[:1] if not shapes.holds_sizes(sample, at, items))
+        padding = shapes.padding_word(sample)
+        return Plan("baskets", tuple(items), ids, times or tuple(dates[:2]), padding=padding)
+
+    def _lines_or_list(self, item: int) -> Plan:
+        sample, settings = self.sample, self.settings
+        plan = Plan("lines", (item,), self._ids(besides=[item]), self._times(besides=[item]))
+        quantity = self._column(settings.quantity_column, "--quantity-column", Role.QUANTITY)
+        separator = settings.item_separator or list_separator(sample.columns[item])
+        if settings.layout == "list" or (
+            settings.layout is None and separator and self._holds_lists(plan, separator)
+        ):
+            return replace(plan, layout="list", item_separator=separator or ",")
+        if not plan.ids and plan.times:
+            customer = self._column(None, "--id-column", Role.CUSTOMER)
+            plan = replace(plan, ids=() if customer is None else (customer,))
+        if not plan.ids:
+            raise sample.unclear(
+                f"cannot tell which column gathers the items of {sample.label(item)} into baskets",
+                "Give --id-column, once for each column of the key, or --item-separator if "
+                "a cell holds a whole basket",
+            )
+        names = [at for at in columns_for(Role.NAME, sample.names) if at != item]
+        name = (
+            sample.find(settings.name_column) if settings.name_column else min(names, default=None)
+        )
+        return replace(plan, name=name, quantity=quantity)
+
+    def _holds_lists(self, plan: Plan, separator: str) -> bool:
+        """A comma can also be part of a name, as in "Shirt, blue"."""
+        sample, item = self.sample, plan.items[0]
+        cells = list(filter(None, sample.columns[item]))
+        if self.settings.item_separator or sum(map(is_bracketed, cells)) > len(cells) * 0.8:
+            return True
+        parted = sum(separator in cell for cell in cells) / len(cells)
+        keys = list(zip(*(sample.columns[at] for at in plan.labels), strict=True))
+        gathers = bool(plan.ids) and len(set(keys)) < len(keys) * 0.9
+        if item in columns_for(Role.LIST, sample.names):
+            return parted > (0.5 if gathers else 0.05 if plan.ids else 0)
+        varied = len({cell.count(separator) for cell in cells}) > 2
+        return not gathers and varied and parted > 0.3
+
+    def _item(self) -> int | None:
+        roles = (Role.ITEM, Role.NAME, Role.ITEM_NUMBER, Role.LIST)
+        item = self._column(self.settings.item_column, "--item-column", *roles)
+        lists = [at for at, cells in enumerate(self.sample.columns) if is_bracketed(cells[0])]
+        if (
+            item is None
+            and len(lists) == 1
+            and all(map(is_bracketed, self.sample.columns[lists[0]]))
+        ):
+            return lists[0]
+        return 0 if item is None and self.sample.width == 1 and self.settings.layout else item
+
+    def _ids(self, besides: list[int]) -> tuple[int, ...]:
+        """A receipt number is unique only within its store and till."""
+        if self.settings.id_column:
+            return tuple(map(self.sample.find, self.settings.id_column))
+        receipt = self._column(None, "--id-column", Role.ID, besides=besides)
+        if receipt is None:
+            return ()
+        tills = [at for at in columns_for(Role.TILL, self.sample.names) if at not in besides]
+        return (*tills, receipt)
+
+    def _times(self, besides: list[int]) -> tuple[int, ...]:
+        if self.settings.time_column:
+            return tuple(map(self.sample.find, self.settings.time_column))
+        roles = (Role.DATE, Role.CLOCK)
+        found = (self._column(None, "--time-column", role, besides=besides) for role in roles)
+        return tuple(at for at in found if at is not None)
+
+    def _column(
+        self, given: str | None, flag: str, *roles: Role, besides: list[int] | None = None
+    ) -> int | None:
+        """The column that the user named, or else the only one that fits the first role it can."""
+        sample = self.sample
+        if given:
+            return sample.find(given)
+        taken = set(besides or ())
+        names = ["" if at in taken else name for at, name in enumerate(sample.names)]
+        for role in roles:
+            found = columns_for(role, names)
+            if len(found) > 1 and role is not Role.DATE:
+                rivals = " and ".join(map(sample.label, found))
+                raise sample.unclear(f"{rivals} fit equally well", f"Choose with {flag}")
+            if found:
+                return found[0]
+        return None

@@ -1,0 +1,127 @@
+"""What the values in a sample say about a table, whatever its columns are called."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import groupby, pairwise
+
+from stream_lism.files.tables.cells import FLAGS, MISSING, Kind, kind_of, usual_kind
+from stream_lism.files.tables.roles import has_role, plain
+from stream_lism.files.tables.sample import Sample
+
+# Fewer rows than this can fall into any pattern by chance.
+_TELLING_ROWS = 5
+_SUMMARIES = {"total", "sum", "count", "index", "unnamed0"}
+
+
+def one_hot_columns(sample: Sample, *, certain: bool) -> list[int]:
+    """The columns of flags or quantities, if they are most of the table."""
+    flags, amounts, empty = [], [], []
+    for at, column in enumerate(sample.columns):
+        name = sample.name(at)
+        if sample.names and (not name or plain(name) in _SUMMARIES):
+            continue
+        cells = Counter(map(str.lower, filter(None, column)))
+        flagged = sum(seen for cell, seen in cells.items() if cell in FLAGS)
+        if not cells:
+            empty.append(at)
+        elif flagged >= cells.total() * 0.9 and not (has_role(name) and at == 0):
+            flags.append(at)
+        elif not has_role(name) and all(_is_amount(cell) for cell in cells):
+            amounts.append(at)
+    if not certain and len(flags) < len(amounts) * 4 and not _is_sparse(sample, flags + amounts):
+        return []
+    if amounts[:1] == [0] and is_unique(sample.columns[0]):
+        del amounts[0]
+    found = sorted(flags + amounts + empty)
+    marked = any(cell.lower() not in MISSING for at in found for cell in sample.columns[at] if cell)
+    most = len(flags + amounts) >= max(2, (sample.width - len(empty)) / 2)
+    return found if certain or (marked and most and (sample.names or not amounts)) else []
+
+
+def _is_amount(cell: str) -> bool:
+    return cell in FLAGS or kind_of(cell) is Kind.NUMBER
+
+
+def _is_sparse(sample: Sample, columns: list[int]) -> bool:
+    """Whether many cells are zero or gaps. Blanks at the end of a row are only padding."""
+    cells = zeros = 0
+    for row in zip(*(sample.columns[at] for at in sorted(columns)), strict=True):
+        filled = max((at + 1 for at, cell in enumerate(row) if cell), default=0)
+        cells += filled
+        zeros += sum(cell in ("", "0", "0.0") for cell in row[:filled])
+    return zeros > cells * 0.25
+
+
+def spills_over(sample: Sample, item: int) -> bool:
+    """Whether the items of the last named column run on into the cells after it."""
+    beyond = sum(any(row[item + 1 :]) for row in sample.rows)
+    last = bool(sample.names) and not any(sample.names[item + 1 :])
+    return last and beyond > len(sample.rows) * (0.3 if item else 0)
+
+
+def looks_like_records(sample: Sample) -> bool:
+    """Whether each column holds a different kind of thing, unlike the cells of a basket."""
+    full = [column for column in sample.columns if sum(map(bool, column)) > len(column) * 0.9]
+    sizes = Counter(max(at for at, cell in enumerate(row) if cell) for row in sample.rows)
+    regular = sizes.most_common(1)[0][1] > len(sample.rows) * 0.9
+    if len(full) < 2:
+        return False
+    kinds = [usual_kind(column) for column in full]
+    labels = label_columns(sample)
+    if not regular:
+        return bool(sample.names) and len(set(kinds[len(labels) :])) > 1
+    if sample.names or len(set(kinds) - {None}) > 1:
+        return bool(sample.names) or len(sample.rows) > 2
+    return kinds[0] is not Kind.TEXT and _gathers(full[0], full[1])
+
+
+def _gathers(keys: Sequence[str], values: Sequence[str]) -> bool:
+    """Whether the first column behaves as the basket id of the items in the second."""
+    distinct = set(keys)
+    partnered = len(set(zip(keys, values, strict=True))) >= len(distinct) * 1.3
+    in_runs = sum(1 for _ in groupby(keys)) == len(distinct)
+    return len(keys) >= _TELLING_ROWS and partnered and (in_runs or distinct.isdisjoint(values))
+
+
+def label_columns(sample: Sample) -> set[int]:
+    """The leading columns of a basket-a-row table that hold an id, a date or a size."""
+    labels: set[int] = set()
+    for at, column in enumerate(sample.columns[: min(6, sample.width - 1)]):
+        kind = usual_kind(column)
+        rest = range(at + 1, sample.width)
+        items = usual_kind(cell for row in sample.rows[:200] for cell in row[at + 1 :])
+        filled = sum(map(bool, column)) > len(column) * 0.9
+        unlike = kind not in (Kind.TEXT, None) and items is Kind.TEXT and len(column) > 2
+        counts = len(column) >= _TELLING_ROWS and (
+            _counts_up(column) or holds_sizes(sample, at, rest)
+        )
+        if not (has_role(sample.name(at)) or (filled and (kind is Kind.DATE or unlike or counts))):
+            break
+        labels.add(at)
+    return labels
+
+
+def _counts_up(column: Sequence[str]) -> bool:
+    """Whether the cells go 1, 2, 3 or T1, T2, T3."""
+    stems = [cell.rstrip("0123456789") for cell in column]
+    digits = [cell[len(stems[0]) :] for cell in column]
+    if len(set(stems)) > 1 or not all(0 < len(number) < 19 for number in digits):
+        return False
+    return all(after == before + 1 for before, after in pairwise(map(int, digits)))
+
+
+def holds_sizes(sample: Sample, at: int, items: Sequence[int]) -> bool:
+    """Whether a column gives the number of items in its row."""
+    sizes = (sum(map(bool, row[items[0] : items[-1] + 1])) for row in sample.rows)
+    equal = sum(cell == str(size) for cell, size in zip(sample.columns[at], sizes, strict=True))
+    return equal > len(sample.rows) * 0.9
+
+
+def is_unique(column: Sequence[str]) -> bool:
+    return len(set(column)) > len(column) * 0.95
+
+
+def padding_word(sample: Sample) -> str | None:
+    """A word such as NA that fills rows to their end."""
+    ends = (row[-1] for row in sample.rows if len(row) > 2 and row[-1] == row[-2])
+    return next((word for word in ends if word.lower() in MISSING), None)

@@ -1,0 +1,106 @@
+"""The layouts in which each row is a whole basket."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from stream_lism.baskets.batch import Baskets, Integers, concatenate
+from stream_lism.baskets.rules import Packed, pack, pack_lines
+from stream_lism.files.outcome import Report
+from stream_lism.files.tables import keys
+from stream_lism.files.tables.cells import Bought, flag_bought, quoted, split_list
+from stream_lism.files.tables.plan import Plan
+from stream_lism.files.tables.sample import Sample
+from stream_lism.files.tables.table import Block, Table, batches, block_of, joined
+from stream_lism.files.tables.times import read_times
+from stream_lism.settings.files import DayOrder
+
+# Rows with their label columns, and a basket for each.
+Parts = Iterator[tuple[Block, Packed]]
+
+
+def read_whole_rows(table: Table, sample: Sample, plan: Plan, order: DayOrder | None) -> Baskets:
+    readers = {"baskets": _cells, "one-hot": _flags, "list": _lists}
+    blocks, parts = [], []
+    for block, packed in readers[plan.layout](table, sample, plan):
+        for row, reason in packed.rejected.items():
+            table.report.reject(int(block.numbers[row]), reason)
+        blocks.append(Block(block.numbers, {at: block.columns[at] for at in plan.labels}))
+        parts.append(packed.baskets)
+    baskets = concatenate(parts)
+    labels = joined(blocks, plan.labels)
+    if plan.times and len(baskets):
+        times = read_times([labels.columns[at] for at in plan.times], order, table.report)
+        baskets = replace(baskets, times=times.seconds)
+    return _identified(baskets, labels, sample, plan, table.report) if plan.ids else baskets
+
+
+def _identified(
+    baskets: Baskets, labels: Block, sample: Sample, plan: Plan, report: Report
+) -> Baskets:
+    """Add the ids. A row with no usable id is still a basket, unless it is no data at all."""
+    key = [keys.as_text(labels.columns[at]) for at in plan.ids]
+    ids = keys.ids_at(key, np.arange(len(baskets)))
+    texts, codes = key[-1]
+    faults = keys.id_faults(texts, sample.name(plan.ids[-1]))
+    kept = np.ones(len(baskets), bool)
+    for row in np.flatnonzero(np.isin(codes, list(faults))).tolist():
+        ids[row] = None
+        if faults[codes[row]] in keys.NOT_DATA:
+            report.reject(int(labels.numbers[row]), faults[codes[row]])
+            kept[row] = False
+    return replace(baskets, ids=ids).keep(kept)
+
+
+def _cells(table: Table, sample: Sample, plan: Plan) -> Parts:
+    first, last = plan.items[0], plan.items[-1]
+    # A row may be longer than any in the sample.
+    span = slice(first, None if last + 1 >= sample.width else last + 1)
+    holes = [at - first for at in sorted(set(range(first, last)) - set(plan.items))]
+    body = (row for row in table.rows() if row[0] >= sample.start)
+    for batch in batches(body, min(sample.width, 20)):
+        rows = [cells[span] for _, cells in batch]
+        if holes or plan.padding:
+            rows = [
+                [cell for at, cell in enumerate(row) if at not in holes and cell != plan.padding]
+                for row in rows
+            ]
+        yield block_of(batch, plan.labels), _packed(rows)
+
+
+def _lists(table: Table, sample: Sample, plan: Plan) -> Parts:
+    for block in table.blocks(plan.columns, sample.body):
+        cells, codes = block.columns[plan.items[0]]
+        distinct = _packed([split_list(cell, plan.item_separator) for cell in cells])
+        rows = np.flatnonzero(np.isin(codes, list(distinct.rejected))).tolist()
+        rejected = {row: distinct.rejected[codes[row]] for row in rows}
+        yield block, Packed(distinct.baskets.select(codes), rejected)
+
+
+def _flags(table: Table, sample: Sample, plan: Plan) -> Parts:
+    names = [sample.name(at) for at in plan.items]
+    for block in table.blocks(plan.columns, sample.body):
+        owners: list[Integers] = []
+        unread: dict[int, str] = {}
+        for at in plan.items:
+            column = block.columns[at]
+            bought = column.map(flag_bought, np.int8)
+            rows = np.flatnonzero(bought)
+            owners.append(rows)
+            for row in rows[bought[rows] == Bought.UNREADABLE].tolist():
+                cell = quoted(column.values[column.codes[row]])
+                unread.setdefault(row, f"{cell} under {sample.label(at)} is not a flag or a number")
+        codes = np.repeat(np.arange(len(names)), list(map(len, owners)))
+        lines = np.concatenate(owners)
+        sound = ~np.isin(lines, list(unread))
+        packed = pack_lines(names, codes[sound], lines[sound], len(block.numbers))
+        yield block, Packed(packed.baskets, packed.rejected | unread)
+
+
+def _packed(rows: Sequence[Sequence[object]]) -> Packed:
+    try:
+        return pack(rows)
+    except TypeError:
+        # A nested value cannot be hashed. As a tuple it can, and the rules then refuse its row.
+        return pack([[() if cell.__hash__ is None else cell for cell in row] for row in rows])
