@@ -23,15 +23,15 @@ def complete(
 ) -> Found[Suggestion]:
     """The `top` items most likely to join a cart of clean item ids, each with its reason.
 
-    An item's score is the sum of its weights in the rows of the held items, plus 1 if it is all
-    that the cart lacks of an itemset. Best-sellers fill any places left, marked as a fallback.
+    An item's score is its baseline and its weights in the rows of the held items, plus 1 if it is
+    all that the cart lacks of an itemset. Best-sellers fill any places left, marked as a fallback.
     """
     if top < 1:
         raise InputError(f"top must be at least 1, not {top}")
     exclusions = exclusions or Exclusions()
     held = dict.fromkeys(cart)
     known = {item: row for item in held if (row := rows.get(item)) is not None}
-    ranking = _Ranking(held, known, itemsets, exclusions)
+    ranking = _Ranking(held, known, itemsets, popular, exclusions)
     fallback = _best_sellers(popular, ranking, exclusions)
     suggestions = list(islice(chain(ranking, fallback), top))
     return Found(suggestions, _notes(held, known, suggestions))
@@ -45,13 +45,14 @@ class _Ranking:
         held: Mapping[str, None],
         rows: Mapping[str, ItemWeights],
         itemsets: Sequence[Itemset],
+        popular: Popular,
         exclusions: Exclusions,
     ) -> None:
         self.held = held
         self.offered: set[str] = set()
         self._exclusions = exclusions
         self._rows = {item: r for item, r in rows.items() if not exclusions.covers(item, r.name)}
-        self._scores = _summed(self._rows.values())
+        self._scores = _summed(self._rows.values(), popular)
         self._completed: dict[str, Itemset] = {}
         self._read_itemsets(itemsets)
 
@@ -76,9 +77,12 @@ class _Ranking:
         for item in sorted(self._scores, key=self._scores.__getitem__, reverse=True):
             if self._scores[item] <= 0:
                 return
-            if item not in self.held and not self._exclusions.covers(item, n := self._name(item)):
+            if item in self.held:
+                continue
+            suggestion = self._suggestion(item)
+            if suggestion.because and not self._exclusions.covers(item, suggestion.name):
                 self.offered.add(item)
-                yield self._suggestion(item, n)
+                yield suggestion
 
     def _name(self, item: str) -> str:
         if itemset := self._completed.get(item):
@@ -88,8 +92,8 @@ class _Ranking:
                 return row.names[list(row.weights).index(item)]
         return item
 
-    def _suggestion(self, item: str, name: str) -> Suggestion:
-        score = self._scores[item] / WEIGHT_UNITS
+    def _suggestion(self, item: str) -> Suggestion:
+        name, score = self._name(item), self._scores[item] / WEIGHT_UNITS
         if itemset := self._completed.get(item):
             because = tuple(member for member in itemset.items if member in self.held)
             return Suggestion(item, name, score, f"completes {itemset.name}", itemset.id, because)
@@ -99,12 +103,15 @@ class _Ranking:
         return Suggestion(item, name, score, f"goes with {callers}", because=because)
 
 
-def _summed(rows: Iterable[ItemWeights]) -> dict[str, int]:
+def _summed(rows: Iterable[ItemWeights], popular: Popular) -> dict[str, int]:
     scores: dict[str, int] = {}
     so_far = scores.get
     for row in rows:
         for item, weight in row.weights.items():
             scores[item] = so_far(item, 0) + weight
+    for item, baseline in zip(popular.items, popular.baselines, strict=False):
+        if item in scores:
+            scores[item] += baseline
     return scores
 
 

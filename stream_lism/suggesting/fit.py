@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from stream_lism.baskets.batch import Mask
+from stream_lism.baskets.batch import Floats, Mask
 from stream_lism.counting.counts import Counts
 from stream_lism.counting.view import View
 from stream_lism.exclusions import Exclusions
-from stream_lism.suggesting.regression import fit_weights
+from stream_lism.suggesting.regression import regress
 from stream_lism.suggesting.weights import WEIGHT_UNITS, ItemWeights, Popular
 
 BEST_SELLERS = 100
@@ -52,16 +52,23 @@ def fit_model(view: View, exclusions: Exclusions | None = None) -> Model:
     allowed = counts.occurrences > 0
     if exclusions:
         allowed &= [not exclusions.covers(item, view.names.get(item)) for item in counts.items]
-    weights = fit_weights(counts, allowed)
+    regression = regress(counts, allowed)
+    weights = regression.weights
     weights.data = np.rint(weights.data * WEIGHT_UNITS).astype(np.int32)
     weights.eliminate_zeros()
     numbers = {counts.items[number]: number for number in np.flatnonzero(allowed).tolist()}
-    return Model(counts.items, numbers, view.names, weights, _popular(counts, allowed, view.names))
+    popular = _popular(counts, allowed, regression.baselines, view.names)
+    return Model(counts.items, numbers, view.names, weights, popular)
 
 
-def _popular(counts: Counts, allowed: Mask, names: Mapping[str, str]) -> Popular:
+def _popular(counts: Counts, allowed: Mask, baselines: Floats, names: Mapping[str, str]) -> Popular:
     ranked = np.argsort(-counts.occurrences, kind="stable")
     best = ranked[allowed[ranked]][:BEST_SELLERS]
     items = [counts.items[number] for number in best.tolist()]
     shares = (round(count / counts.baskets, 6) for count in counts.occurrences[best].tolist())
-    return Popular(tuple(items), tuple(names.get(item, item) for item in items), tuple(shares))
+    return Popular(
+        tuple(items),
+        tuple(names.get(item, item) for item in items),
+        tuple(shares),
+        tuple(round(baseline * WEIGHT_UNITS) for baseline in baselines[best].tolist()),
+    )

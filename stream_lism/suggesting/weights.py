@@ -18,8 +18,9 @@ class ItemWeights(Struct, frozen=True, omit_defaults=True):
 
 
 class Popular(Struct, frozen=True, omit_defaults=True):
-    """The best-sellers, best first, and the share of baskets that holds each."""
+    """The best-sellers, best first, with their shares of baskets and their weights in any cart."""
 
     items: tuple[str, ...] = ()
     names: tuple[str, ...] = ()
     shares: tuple[float, ...] = ()
+    baselines: tuple[int, ...] = ()
