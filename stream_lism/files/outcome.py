@@ -58,7 +58,7 @@ class Report:
         if rejected:
             self.note(rejection_note(rejected))
         if not len(baskets):
-            raise InputError(" ".join(["it holds no baskets.", *self.notes]))
+            raise InputError(" ".join(["it holds no baskets.", *reversed(self.notes)]))
         first = first_deliveries(digests_of(baskets))
         if self.why_no_times and not first.all():
             # Without their times, baskets of different days would pass for repeats.

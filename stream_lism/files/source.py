@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from isal import igzip, isal_zlib
 
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 Progress = Callable[[float], None]
 
 BLOCK_BYTES = 4 << 20
+
+_GZIP_ERRORS: tuple[Any, ...] = (EOFError, igzip.BadGzipFile, isal_zlib.error)
 
 
 class Source:
@@ -82,7 +84,7 @@ class _Unpacked(io.RawIOBase):
     def readinto(self, buffer: "WriteableBuffer") -> int:
         try:
             count: int = self._stream.readinto(buffer)  # type: ignore[union-attr]
-        except (EOFError, igzip.BadGzipFile, isal_zlib.IsalError) as error:
+        except _GZIP_ERRORS as error:
             raise InputError(f"the gzip data is damaged or cut short ({error})") from None
         self._given += count
         check_expansion(self._file.tell(), self._given)

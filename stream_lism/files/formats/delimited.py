@@ -11,7 +11,7 @@ import numpy as np
 from stream_lism.baskets.batch import Integers, ranges
 from stream_lism.files.formats.text import Text
 from stream_lism.files.outcome import Report
-from stream_lism.files.tables.cells import SEPARATORS
+from stream_lism.files.tables.cells import SEPARATORS, is_bracketed
 from stream_lism.files.tables.table import Block, Body, Row, Table
 
 # Below this, loading polars takes longer than it saves.
@@ -25,10 +25,8 @@ class Delimited(Table):
     def __init__(self, text: Text, separator: str | None, report: Report) -> None:
         super().__init__(report)
         self._text = text
-        self._separator = separator or _separator_of(text.top())
+        self._separator = separator or _separator_of(text.top(), report)
         self._next_line = 1
-        if separator is None and self._separator != ",":
-            report.note(f"Cells are separated by {self._separator!r}.")
 
     def rows(self) -> Iterator[Row]:
         self._next_line = 1
@@ -98,7 +96,7 @@ def _lines_of(block: bytes) -> list[str]:
     return list(map(bytes.decode, block.splitlines(keepends=True)))
 
 
-def _separator_of(lines: list[str]) -> str:
+def _separator_of(lines: list[str], report: Report) -> str:
     """The one that cuts nearly all rows to one width, or failing that the one in most rows."""
     if declared := re.fullmatch(r'"?sep=(.)"?', lines[0]):
         return declared[1]
@@ -110,8 +108,13 @@ def _separator_of(lines: list[str]) -> str:
         regular = max(widths.values(), default=0) > len(unquoted) * 0.9
         return regular, parted if parted > len(unquoted) // 20 or separator == "," else 0
 
+    if all(map(is_bracketed, unquoted)):
+        return "\t"  # Each line is one list, which a comma would cut apart.
     best = max(SEPARATORS, key=fit)
-    return best if fit(best)[1] else ","
+    if best == "," or not fit(best)[1]:
+        return ","
+    report.note(f"Cells are separated by {best!r}.")
+    return best
 
 
 def _regular_row_ends(block: bytes, separator: str, width: int) -> Integers | None:

@@ -54,7 +54,9 @@ class Entries:
         if self._source.suffix in (".jsonl", ".ndjson"):
             return first.strip() not in ("[", "{")
         if rest.strip():
-            return parsed(first.encode()) is not None
+            second = parsed(rest.partition("\n")[0].encode())
+            cut_short = first.startswith('{"') and "[{" not in first and isinstance(second, dict)
+            return parsed(first.encode()) is not None or cut_short
         stream = self._source.open()
         return len(stream.readline(1 << 20)) < 1 << 20 and bool(stream.read(4096).strip(b"\0 \r\n"))
 

@@ -32,10 +32,13 @@ class Sheet(Table):
             sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
         except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
             raise InputError(f"it is not a sound Excel workbook ({error})") from None
+        # A short single column is a page of remarks.
+        sheets = [sheet for sheet in sheets if sheet.width > 1 or sheet.height > 10] or sheets
+        listed = ", ".join(map(quoted, book.sheet_names))
         if len(sheets) != 1:
-            listed = ", ".join(map(quoted, book.sheet_names))
             raise InputError(f"choose a sheet that has data with --sheet; there are {listed}")
-        report.note(f"Read the sheet {quoted(sheets[0].name)}.")
+        if len(book.sheet_names) > 1:
+            report.note(f"Read the sheet {quoted(sheets[0].name)}, of {listed}.")
         self._rows = sheets[0].to_python()
         self._first = (sheets[0].start or (0, 0))[0] + 1
 

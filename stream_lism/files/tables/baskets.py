@@ -1,14 +1,17 @@
 """From a table to baskets: sample it, choose a plan, say so, and read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from unicodedata import normalize
 
 from stream_lism.baskets.batch import Baskets
-from stream_lism.files.tables.cells import list_separator, split_list, text_of
+from stream_lism.files.outcome import Report, counted
+from stream_lism.files.tables.cells import list_separator, quoted, split_list, text_of
 from stream_lism.files.tables.lines import read_lines
 from stream_lism.files.tables.plan import Plan
 from stream_lism.files.tables.recognition import recognise
 from stream_lism.files.tables.roles import Role, columns_for
 from stream_lism.files.tables.sample import Sample, sample_of, top_rows
+from stream_lism.files.tables.shapes import is_unique
 from stream_lism.files.tables.table import Row, Table
 from stream_lism.files.tables.whole_rows import read_whole_rows
 from stream_lism.settings.files import FileSettings
@@ -44,22 +47,45 @@ def read_table(table: Table, settings: FileSettings) -> Baskets:
     table.report.note(plan.describe(sample))
     read = read_lines if plan.layout == "lines" else read_whole_rows
     baskets = read(table, sample, plan, settings.day_order)
-    if baskets.sizes.max(initial=0) == 1 and len(baskets) > 1 and not settings.layout:
-        raise sample.unclear(
-            f"no basket has two items when read so: {plan.describe(sample)[:-1]}", _fix(plan)
-        )
+    if len(baskets) > 1 and baskets.sizes.max() == 1 and not settings.layout:
+        _refuse_singles(sample, plan)
     if plan.layout == "lines":
-        _note_unused_tills(table, sample, plan)
+        _note_unused_tills(table.report, sample, plan)
+    _note_near_twins(baskets.items, table.report)
     return baskets
 
 
-def _fix(plan: Plan) -> str:
-    if plan.layout == "lines":
-        return "Give --id-column, or --item-separator for a list; --layout lines reads it as it is"
-    return f"Give --separator or --item-separator; --layout {plan.layout} reads it as it is"
+def _refuse_singles(sample: Sample, plan: Plan) -> None:
+    """When no basket has two items, the likely cause is a wrong id or separator."""
+    anyway = f"--layout {plan.layout} reads it as it is"
+    if plan.layout == "lines" and is_unique(sample.columns[plan.ids[-1]]):
+        problem = f"no two rows share a value of {sample.label(plan.ids[-1])}"
+        raise sample.unclear(problem, f"Give --id-column or --item-separator; {anyway}")
+    if plan.layout in ("baskets", "list"):
+        fix = f"Give --separator or --item-separator (such as space); {anyway}"
+        raise sample.unclear("no row holds two items", fix)
 
 
-def _note_unused_tills(table: Table, sample: Sample, plan: Plan) -> None:
+def _note_near_twins(items: Sequence[str], report: Report) -> None:
+    """Ids are never merged on a hunch, but a user should hear of Milk beside milk."""
+    first_of: dict[str, str] = {}
+    twins = []
+    for item in items:
+        loose = " ".join(normalize("NFKC", item).casefold().split()).rstrip(".")
+        if (
+            first := first_of.setdefault(
+                loose.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'"), item
+            )
+        ) != item:
+            twins.append(f"{quoted(first)} and {quoted(item)}")
+    if twins:
+        report.note(
+            f"Counted apart {counted(len(twins), 'pair')} of items that differ only in letter "
+            f"case, spacing or punctuation, such as {twins[0]}."
+        )
+
+
+def _note_unused_tills(report: Report, sample: Sample, plan: Plan) -> None:
     if tills := [at for at in columns_for(Role.TILL, sample.names) if at not in plan.ids]:
         unused = " and ".join(map(sample.label, tills))
-        table.report.note(f"If ids are reused across {unused}, add that with --id-column.")
+        report.note(f"If ids are reused across {unused}, add that with --id-column.")

@@ -45,9 +45,15 @@ def id_faults(texts: Sequence[str], header: str) -> dict[int, str]:
     return faults
 
 
+def _id_text(value: object) -> str:
+    """A tool that takes ids for numbers writes 12 as 12.0."""
+    text = text_of(value)
+    return text[:-2] if text[-2:] == ".0" and text[:-2].isdigit() else text
+
+
 def as_text(column: Column) -> tuple[list[str], Integers]:
     """The column with values that differ only in spaces or in type made one."""
-    texts, merged = column_of(list(map(text_of, column.values)))
+    texts, merged = column_of(list(map(_id_text, column.values)))
     return list(map(str, texts)), merged[column.codes]
 
 

@@ -1,5 +1,6 @@
 """Choosing a plan for a table from its sample, or saying why there is no safe choice."""
 
+import re
 from dataclasses import replace
 
 from stream_lism.files.tables import shapes
@@ -9,6 +10,7 @@ from stream_lism.files.tables.roles import Role, columns_for
 from stream_lism.files.tables.sample import Sample, slot_columns
 from stream_lism.settings.files import FileSettings
 
+_BARE_CLOCK = re.compile(r"\d{1,4}|\d{6}|\d\d?\.\d\d")
 _NAME_THE_COLUMNS = (
     "If a row is a line item, give --id-column and --item-column (and, if there are any, "
     "--name-column, --time-column and --quantity-column); otherwise give --layout baskets, "
@@ -81,9 +83,18 @@ class _Recogniser:
         before = [at for at in range(items[0]) if not sample.name(at)]
         dates = [at for at in before if usual_kind(sample.columns[at]) is Kind.DATE]
         unique = [at for at in before if at not in dates and shapes.is_unique(sample.columns[at])]
-        ids = tuple(at for at in ids or unique[:1] if not shapes.holds_sizes(sample, at, items))
+        ids = ids or tuple(unique[:1])
+        if ids and not self.settings.id_column and not self._identifies(ids + times, items):
+            ids = ()
         padding = shapes.padding_word(sample)
         return Plan("baskets", tuple(items), ids, times or tuple(dates[:2]), padding=padding)
+
+    def _identifies(self, key: tuple[int, ...], items: list[int]) -> bool:
+        """Taking a size or a category for an id would drop equal baskets as repeats."""
+        sample = self.sample
+        distinct = set(zip(*(sample.columns[at] for at in key), strict=True))
+        common = len(sample.rows) > 20 and len(distinct) < len(sample.rows) / 3
+        return not common and not any(shapes.holds_sizes(sample, at, items) for at in key)
 
     def _lines_or_list(self, item: int) -> Plan:
         sample, settings = self.sample, self.settings
@@ -120,18 +131,12 @@ class _Recogniser:
         gathers = bool(plan.ids) and len(set(keys)) < len(keys) * 0.9
         if item in columns_for(Role.LIST, sample.names):
             return parted > (0.5 if gathers else 0.05 if plan.ids else 0)
-        varied = len({cell.count(separator) for cell in cells}) > 2
-        return not gathers and varied and parted > 0.3
+        return not gathers and shapes.is_listlike(cells, separator)
 
     def _item(self) -> int | None:
         roles = (Role.ITEM, Role.NAME, Role.ITEM_NUMBER, Role.LIST)
         item = self._column(self.settings.item_column, "--item-column", *roles)
-        lists = [at for at, cells in enumerate(self.sample.columns) if is_bracketed(cells[0])]
-        if (
-            item is None
-            and len(lists) == 1
-            and all(map(is_bracketed, self.sample.columns[lists[0]]))
-        ):
+        if item is None and len(lists := shapes.list_columns(self.sample)) == 1:
             return lists[0]
         return 0 if item is None and self.sample.width == 1 and self.settings.layout else item
 
@@ -148,9 +153,12 @@ class _Recogniser:
     def _times(self, besides: list[int]) -> tuple[int, ...]:
         if self.settings.time_column:
             return tuple(map(self.sample.find, self.settings.time_column))
-        roles = (Role.DATE, Role.CLOCK)
-        found = (self._column(None, "--time-column", role, besides=besides) for role in roles)
-        return tuple(at for at in found if at is not None)
+        date = self._column(None, "--time-column", Role.DATE, besides=besides)
+        clock = self._column(None, "--time-column", Role.CLOCK, besides=besides)
+        # A time such as 1631 or 16.31 would pass for a day's number.
+        if clock is not None and any(map(_BARE_CLOCK.fullmatch, self.sample.columns[clock])):
+            clock = None
+        return tuple(at for at in (date, clock) if at is not None)
 
     def _column(
         self, given: str | None, flag: str, *roles: Role, besides: list[int] | None = None
@@ -163,7 +171,7 @@ class _Recogniser:
         names = ["" if at in taken else name for at, name in enumerate(sample.names)]
         for role in roles:
             found = columns_for(role, names)
-            if len(found) > 1 and role is not Role.DATE:
+            if len(found) > 1 and role not in (Role.DATE, Role.CLOCK):
                 rivals = " and ".join(map(sample.label, found))
                 raise sample.unclear(f"{rivals} fit equally well", f"Choose with {flag}")
             if found:

@@ -132,8 +132,8 @@ def slot_columns(names: Texts) -> list[int]:
         [at for at, _ in run]
         for stem, run in runs.items()
         if len(run) >= (2 if stem in _SLOT_STEMS else 4)
-        and run[0][1] <= 2
-        and all(number == run[0][1] + step for step, (_, number) in enumerate(run))
+        and (numbers := sorted(number for _, number in run))[0] <= 2
+        and numbers == list(range(numbers[0], numbers[0] + len(run)))
     ]
     return max(counting, key=len, default=[])
 
@@ -182,7 +182,7 @@ def _heads_slots(names: Texts, below: list[Texts]) -> bool:
     if not slots or not below or len(_trimmed(names)) < max(len(_trimmed(row)) for row in below):
         return False
     stem = plain(names[slots[0]]).rstrip("0123456789")
-    cells = {plain(cell) for row in below for cell in row[slots[0] :] if cell}
+    cells = {plain(cell) for row in below for cell in row[slots[0] : slots[-1] + 1] if cell}
     alike = [cell for cell in cells if cell.rstrip("0123456789") == stem and cell not in FLAGS]
     return len(alike) <= len(cells) // 10
 
@@ -192,6 +192,9 @@ def _heads_other_kinds(names: Texts, below: list[Texts]) -> bool:
     cells = [cell.lower() for row in below for cell in row if cell]
     if len(names) > 1 and sum(cell in FLAGS for cell in cells) > len(cells) * 0.4:
         return not all(name.lower() in FLAGS for name in _filled(names))
+    recurring = set(_filled(names)).intersection(cell for row in below for cell in row)
+    if len(recurring) > len(_filled(names)) // 2:
+        return False
     return len(below) > 1 and any(
         kind_of(name) is Kind.TEXT
         and usual_kind(column := [row[at] for row in below if at < len(row)])

@@ -4,18 +4,27 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 
-from stream_lism.files.tables.cells import FLAGS, MISSING, Kind, kind_of, usual_kind
+from stream_lism.files.tables.cells import (
+    FLAGS,
+    MISSING,
+    Kind,
+    is_bracketed,
+    kind_of,
+    list_separator,
+    usual_kind,
+)
 from stream_lism.files.tables.roles import has_role, plain
 from stream_lism.files.tables.sample import Sample
 
 # Fewer rows than this can fall into any pattern by chance.
 _TELLING_ROWS = 5
+_ABSENT = {"", "0", "0.0"}
 _SUMMARIES = {"total", "sum", "count", "index", "unnamed0"}
 
 
 def one_hot_columns(sample: Sample, *, certain: bool) -> list[int]:
     """The columns of flags or quantities, if they are most of the table."""
-    flags, amounts, empty = [], [], []
+    flags, amounts, empty, unknown = [], [], [], []
     for at, column in enumerate(sample.columns):
         name = sample.name(at)
         if sample.names and (not name or plain(name) in _SUMMARIES):
@@ -26,15 +35,19 @@ def one_hot_columns(sample: Sample, *, certain: bool) -> list[int]:
             empty.append(at)
         elif flagged >= cells.total() * 0.9 and not (has_role(name) and at == 0):
             flags.append(at)
-        elif not has_role(name) and all(_is_amount(cell) for cell in cells):
+        elif has_role(name):
+            continue
+        elif all(map(_is_amount, cells)) and (certain or not _ABSENT.isdisjoint(column)):
             amounts.append(at)
+        elif not is_unique(column):
+            unknown.append(at)
     if not certain and len(flags) < len(amounts) * 4 and not _is_sparse(sample, flags + amounts):
         return []
     if amounts[:1] == [0] and is_unique(sample.columns[0]):
         del amounts[0]
     found = sorted(flags + amounts + empty)
     marked = any(cell.lower() not in MISSING for at in found for cell in sample.columns[at] if cell)
-    most = len(flags + amounts) >= max(2, (sample.width - len(empty)) / 2)
+    most = len(flags + amounts) >= max(2, len(unknown) * 4, (sample.width - len(empty)) / 2)
     return found if certain or (marked and most and (sample.names or not amounts)) else []
 
 
@@ -48,7 +61,7 @@ def _is_sparse(sample: Sample, columns: list[int]) -> bool:
     for row in zip(*(sample.columns[at] for at in sorted(columns)), strict=True):
         filled = max((at + 1 for at, cell in enumerate(row) if cell), default=0)
         cells += filled
-        zeros += sum(cell in ("", "0", "0.0") for cell in row[:filled])
+        zeros += sum(cell in _ABSENT for cell in row[:filled])
     return zeros > cells * 0.25
 
 
@@ -72,15 +85,18 @@ def looks_like_records(sample: Sample) -> bool:
         return bool(sample.names) and len(set(kinds[len(labels) :])) > 1
     if sample.names or len(set(kinds) - {None}) > 1:
         return bool(sample.names) or len(sample.rows) > 2
-    return kinds[0] is not Kind.TEXT and _gathers(full[0], full[1])
+    return _gathers(full[0], full[1], words=kinds[0] is Kind.TEXT)
 
 
-def _gathers(keys: Sequence[str], values: Sequence[str]) -> bool:
+def _gathers(keys: Sequence[str], values: Sequence[str], *, words: bool) -> bool:
     """Whether the first column behaves as the basket id of the items in the second."""
     distinct = set(keys)
     partnered = len(set(zip(keys, values, strict=True))) >= len(distinct) * 1.3
     in_runs = sum(1 for _ in groupby(keys)) == len(distinct)
-    return len(keys) >= _TELLING_ROWS and partnered and (in_runs or distinct.isdisjoint(values))
+    apart = distinct.isdisjoint(values)
+    # Words are more often items than ids, so they need every sign.
+    signs = in_runs and apart and len(distinct) > 2 if words else in_runs or apart
+    return len(keys) >= _TELLING_ROWS and partnered and signs
 
 
 def label_columns(sample: Sample) -> set[int]:
@@ -113,8 +129,28 @@ def _counts_up(column: Sequence[str]) -> bool:
 def holds_sizes(sample: Sample, at: int, items: Sequence[int]) -> bool:
     """Whether a column gives the number of items in its row."""
     sizes = (sum(map(bool, row[items[0] : items[-1] + 1])) for row in sample.rows)
-    equal = sum(cell == str(size) for cell, size in zip(sample.columns[at], sizes, strict=True))
+    stated = (cell.removesuffix(".0") for cell in sample.columns[at])
+    equal = sum(cell == str(size) for cell, size in zip(stated, sizes, strict=True))
     return equal > len(sample.rows) * 0.9
+
+
+def list_columns(sample: Sample) -> list[int]:
+    """The columns of lists. Under a header, text with commas could as well be an address."""
+
+    def holds_lists(column: Sequence[str]) -> bool:
+        cells = list(filter(None, column))
+        if len(cells) < len(column) / 2:
+            return False
+        return all(map(is_bracketed, cells)) or (not sample.names and is_listlike(cells))
+
+    return [at for at, column in enumerate(sample.columns) if holds_lists(column)]
+
+
+def is_listlike(cells: Sequence[str], separator: str | None = None) -> bool:
+    """Whether many cells have several parts, and not always as many, unlike "Shirt, blue"."""
+    separator = separator or list_separator(cells)
+    parts = Counter(cell.count(separator) for cell in cells) if separator else Counter([0])
+    return len(parts) > 2 and parts[0] < len(cells) * 0.7
 
 
 def is_unique(column: Sequence[str]) -> bool:

@@ -23,6 +23,7 @@ _CLOCK = re.compile(
     r"(?:Z|UTC|GMT)?(?:([+-])(\d\d):?(\d\d)?)?$",
     re.IGNORECASE,
 )
+_ANY_CLOCK = re.compile(r"\d\d?[:h]\d\d\S*( ?[AaPp][Mm])?| \d\d?\.\d\d\S*$")
 _DATE_PARTS = re.compile(r"\d{1,4}|[a-z]{3,}")
 _NUMBER = re.compile(r"\d+([.,]\d+)?([eE]\+?\d+)?")
 _UNKNOWN = (math.nan, math.nan)
@@ -91,7 +92,7 @@ def _unread(column: Column, report: Report) -> Times:
     example = quoted(next(filter(None, texts), ""))
     report.lack_times(f"{example} is not a date; write dates as 2024-01-31 or give --time-column")
     days: dict[str, float] = {"": math.nan}
-    marks = [days.setdefault(_CLOCK.sub("", text[:100]), len(days)) for text in texts]
+    marks = [days.setdefault(_ANY_CLOCK.sub("", text[:100]), len(days)) for text in texts]
     reading = np.array(marks, np.float64)[column.codes] * SECONDS_PER_DAY
     return Times(np.full(len(column.codes), np.nan), [reading])
 
