@@ -1,6 +1,7 @@
 """Noticing that a feed and its settings do not fit, where no single message is at fault."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 
 import numpy as np
 
@@ -83,9 +84,10 @@ class Advisor:
 
     def watch_delivery(self, read: Read, records: Sequence[Record], timestamps: Integers) -> None:
         if not self._feed.one_line_per_message:
-            # One record a batch costs nothing, and a producer keys all of its records or none.
-            if len(read.sources) and read.baskets.ids[0] and records[read.sources[0]].key is None:
-                self.warn(UNKEYED)
+            if UNKEYED not in self._warnings and not all(map(attrgetter("key"), records)):
+                identified = read.sources[read.baskets.ids != np.array(None)]
+                if not all(records[source].key for source in identified.tolist()):
+                    self.warn(UNKEYED)
             return
         if (np.maximum.accumulate(timestamps) - timestamps > self._feed.idle_seconds * 1000).any():
             self.warn(CLOCKS_DISAGREE)

@@ -36,7 +36,8 @@ class FeedDecoder:
     def __init__(self, settings: FeedSettings, topic: str, state: bytes = b"") -> None:
         self._assembles = settings.one_line_per_message
         self._reader = MessageReader(settings)
-        self._assembler = Assembler(settings.idle_seconds, state)
+        # Baskets left open from when this was a line feed can gain nothing by waiting.
+        self._assembler = Assembler(settings.idle_seconds if self._assembles else 0, state)
         self._advisor = Advisor(settings)
         self._registry = None if settings.format == "json" else _translator(settings, topic)
 

@@ -19,7 +19,7 @@ class Shape:
 
     kind: Any = Any
     missing: Any = None
-    is_list: bool = False
+    is_list: bool | None = None
     fields: dict[str, "Shape"] = field(default_factory=dict)
 
     def add(self, path: str, kind: Any = Any, missing: Any = None) -> "Shape":
@@ -27,11 +27,16 @@ class Shape:
         if not PATH.fullmatch(path):
             raise SettingsError(f"feed: {path!r} is not a path such as order.lines[]")
         shape = self
-        for step in path.split("."):
+        steps = path.split(".")
+        for depth, step in enumerate(steps, 1):
             if shape.kind is not Any:
                 raise SettingsError(f"feed: {path} goes through a path that is read as a value")
             shape = shape.fields.setdefault(step.removesuffix("[]"), Shape())
-            shape.is_list |= step.endswith("[]")
+            is_list = step.endswith("[]")
+            if is_list or kind is not Any or depth < len(steps):
+                if shape.is_list not in (None, is_list):
+                    raise SettingsError(f"feed: {step} in {path} is read both as a list and not")
+                shape.is_list = is_list
         if kind is not Any and shape.fields:
             raise SettingsError(f"feed: {path} is read as a value, but other paths go through it")
         if shape.kind is Any:

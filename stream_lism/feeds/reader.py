@@ -117,7 +117,7 @@ class MessageReader:
         """Each row's raw items, their raw names, and the rows that are at fault."""
         feed, path = self._feed, self._layout.lines
         lists = rows.column(path) if path else list(zip(rows.baskets))
-        faults = _lacking(path.removesuffix("[]"), lists)
+        faults = _lacking(path, lists)
         if not feed.item:
             for row in faults:
                 lists[row] = ()
@@ -155,7 +155,7 @@ def _lacking(path: str, values: list[Any], excused: Iterable[int] = ()) -> Fault
     if None not in values:
         return {}
     lacking = {at for at, value in enumerate(values) if value is None}.difference(excused)
-    return dict.fromkeys(lacking, f"the message has no `{path}`")
+    return dict.fromkeys(lacking, f"the message has no `{path.removesuffix('[]')}`")
 
 
 def _numbers(values: list[Any]) -> tuple[Any, Iterable[int]]:

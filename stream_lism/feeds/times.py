@@ -46,7 +46,8 @@ def _all_alike(values: Sequence[Any]) -> Floats | None:
     kinds = set(map(type, values))
     if str not in kinds:
         counts = np.array(values, np.float64)
-        return counts / np.array(PER_SECOND)[np.searchsorted(UNIT_STARTS, counts, side="right")]
+        counts /= np.take(PER_SECOND, np.searchsorted(UNIT_STARTS, counts, side="right"))
+        return counts
     if len(kinds) == 1 and not any(map(str.isdigit, values)):
         with suppress(ValueError, TypeError):
             moments = list(map(datetime.fromisoformat, values))
