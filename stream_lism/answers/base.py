@@ -6,8 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from stream_lism.answers.carts import cleaned_items
-from stream_lism.baskets.items import clean_item
+from stream_lism.answers.carts import cleaned_item, cleaned_items
 from stream_lism.errors import InputError, NoSnapshotError
 from stream_lism.exclusions import Exclusions
 from stream_lism.mining import explanation
@@ -94,7 +93,7 @@ class Answers(ABC):
 
     def explain(self, a: Item, b: Item) -> Explanation:
         """Why a pair is linked or not: its counts, and the stage that kept or dropped it."""
-        lookup = self._look_up([_cleaned(a), _cleaned(b)], ("profile",))
+        lookup = self._look_up([cleaned_item(a), cleaned_item(b)], ("profile",))
         first, second = map(_unambiguous, lookup.entries)
         counts = self._pair_counts(first.item, second.item, bulk=lookup.calibration.with_bulk)
         profiles = (e.profile or ItemProfile(e.name or e.item) for e in (first, second))
@@ -104,7 +103,7 @@ class Answers(ABC):
 
     def count(self, a: Item, b: Item | None = None) -> float:
         """How many baskets hold the item, or both items. It is whole, but under a half-life."""
-        items = [_cleaned(a)] if b is None else [_cleaned(a), _cleaned(b)]
+        items = [cleaned_item(a)] if b is None else [cleaned_item(a), cleaned_item(b)]
         with suppress(NoSnapshotError):
             items = [_unambiguous(entry).item for entry in self._look_up(items, ()).entries]
         if b is None:
@@ -191,19 +190,13 @@ class Answers(ABC):
 
     def _entry(self, item: Item, *parts: Part) -> tuple[Entry, str | None]:
         """An item's entry, and the reason if it can have no results."""
-        lookup = self._look_up([_cleaned(item)], parts)
+        lookup = self._look_up([cleaned_item(item)], parts)
         entry = _unambiguous(lookup.entries[0])
         if lookup.exclusions.covers(entry.item, entry.name):
             return entry, f"{entry.name or entry.item} is excluded."
         if entry.name is None:
             return entry, f"{entry.item} is unknown: it is in no basket that was mined."
         return entry, None
-
-
-def _cleaned(item: Item) -> str:
-    if not (text := clean_item(item)):
-        raise InputError("an item cannot be blank")
-    return text
 
 
 def _unambiguous(entry: Entry) -> Entry:

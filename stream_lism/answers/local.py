@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 from stream_lism.answers.base import Answers, Item
 from stream_lism.baskets.batch import Baskets
 from stream_lism.baskets.items import clean_item
+from stream_lism.errors import InputError
 from stream_lism.exclusions import Exclusions
 from stream_lism.mining.explanation import Calibration
 from stream_lism.output.index import Entry, Lookup, Part, ids_by_name, positions_by_item
@@ -51,7 +52,7 @@ class LocalClient(Answers):
         self._window = WindowSettings().updated(days=window_days, half_life_days=half_life_days)
         entries = [exclude] if isinstance(exclude, str | int) else exclude
         self._exclusions = Exclusions(filter(None, map(clean_item, entries)))
-        self._baskets, self.notes = _read(data, FileSettings().updated(**for_files))
+        self._baskets, self.notes = _read(data, FileSettings().updated(**for_files), self._window)
         if catalogue or level:
             from stream_lism.feeds.catalogue import load_catalogue
 
@@ -173,10 +174,12 @@ class LocalClient(Answers):
         return {itemset.id: itemset for itemset in self.mined.itemsets}
 
 
-def _read(data: Any, settings: FileSettings) -> tuple[Baskets, list[str]]:
+def _read(data: Any, settings: FileSettings, window: WindowSettings) -> tuple[Baskets, list[str]]:
     if isinstance(data, Baskets):
         return data, []
     from stream_lism.files.values import to_reading
 
     reading = to_reading(data, settings)
+    if reading.why_no_times and not window.everything:
+        raise InputError(reading.why_no_times)
     return reading.baskets, reading.notes

@@ -34,7 +34,13 @@ def _print_version(asked: bool) -> None:
 def _stream_lism(
     version: Annotated[
         bool,
-        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+        typer.Option(
+            "--version",
+            metavar="",
+            callback=_print_version,
+            is_eager=True,
+            help="Show the version.",
+        ),
     ] = False,
 ) -> None:
     """Find the shopping intents behind baskets, in a file or in a live feed."""

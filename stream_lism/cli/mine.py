@@ -16,7 +16,7 @@ from stream_lism.cli.options import (
     WindowOptions,
 )
 from stream_lism.cli.output import ITEM_GAP, ROWS_FOR_A_PERSON, Cells, Output, note
-from stream_lism.cli.source import Source
+from stream_lism.cli.source import Source, offer_spellings
 from stream_lism.errors import InputError
 from stream_lism.results import Itemset
 
@@ -68,8 +68,11 @@ def itemsets(
 ) -> None:
     """Show the current itemsets, or those of one item."""
     with output.waiting("Reading"):
-        found = source.mined(mining).itemsets(item, top=top)
+        answers = source.mined(mining)
+        found = answers.itemsets(item, top=top)
     output.show(found, itemset_cells, limit=top or ROWS_FOR_A_PERSON)
+    if item and not found and output.for_a_person:
+        offer_spellings(answers, item)
 
 
 @commands.command(rich_help_panel=PANEL)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol
 import typer
 
 from stream_lism.cli.output import note
+from stream_lism.errors import InputError
 
 if TYPE_CHECKING:
     from stream_lism.baskets.batch import Baskets
@@ -123,4 +124,6 @@ def read_raw_baskets(file: str | Path, settings: "Settings") -> "Baskets":
 
     reading = read_file(file, settings.files, settings.feed)
     note(*reading.notes)
+    if reading.why_no_times and not settings.window.everything:
+        raise InputError(reading.why_no_times)
     return reading.baskets

@@ -7,10 +7,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 import msgspec
 import typer
+
+if TYPE_CHECKING:
+    from rich.table import Table
 
 Row = TypeVar("Row")
 Cells = Mapping[str, object]
@@ -31,7 +34,7 @@ class Output:
     """The options `--json` and `--output`, and the printing that they choose."""
 
     json: Annotated[
-        bool, typer.Option("--json", help="Print JSON Lines.", rich_help_panel=_PANEL)
+        bool, typer.Option("--json", metavar="", help="Print JSON Lines.", rich_help_panel=_PANEL)
     ] = False
     output_path: Annotated[
         Path | None,
@@ -136,28 +139,23 @@ def print_json_lines(rows: Iterable[object]) -> None:
 def print_table(rows: Iterable[Cells], *, title: str | None = None) -> None:
     """One column for each key. Numbers go to the right; no rows print nothing."""
     from rich import box
-    from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
     if not (listed := list(rows)):
         return
-    heading = Text(printable(title), "bold") if title else None
-    table = Table(
-        title=heading, title_justify="left", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False
-    )
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for key in listed[0]:
         numeric = any(isinstance(row[key], int | float) for row in listed)
         justify: Literal["right", "left"] = "right" if numeric else "left"
         table.add_column(Text(printable(key)), justify=justify, no_wrap=numeric, overflow="fold")
     for row in listed:
         table.add_row(*(Text(cell_text(value)) for value in row.values()))
-    Console(width=_table_width()).print(table)
+    _print(table, title)
 
 
 def print_fields(cells: Cells, *, title: str | None = None) -> None:
     """Labels down the left, with their values beside them. A value of None is left out."""
-    from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
@@ -167,10 +165,7 @@ def print_fields(cells: Cells, *, title: str | None = None) -> None:
     for label, value in cells.items():
         if value is not None:
             table.add_row(Text(printable(label)), Text(cell_text(value)))
-    console = Console(width=_table_width())
-    if title:
-        console.print(Text(printable(title), "bold"), end="\n\n")
-    console.print(table)
+    _print(table, title)
 
 
 def cell_text(value: object) -> str:
@@ -198,6 +193,14 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def _table_width() -> int | None:
-    """The terminal's own width, or in a pipe enough to keep a row on one line for grep."""
-    return None if sys.stdout.isatty() else 1_000
+def _print(table: "Table", title: str | None) -> None:
+    from rich.console import Console
+    from rich.text import Text
+
+    # In a pipe, a row stays on one line for grep.
+    console = Console(width=None if sys.stdout.isatty() else 10_000)
+    with console.capture() as captured:
+        if title:
+            console.print(Text(printable(title), "bold"), end="\n\n")
+        console.print(table)
+    print(*(line.rstrip() for line in captured.get().splitlines()), sep="\n", flush=True)

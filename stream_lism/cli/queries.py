@@ -9,7 +9,7 @@ from msgspec import Struct
 from stream_lism.cli.groups import grouped
 from stream_lism.cli.options import MiningOptions, TopOption
 from stream_lism.cli.output import ITEM_GAP, Cells, Output, cell_text, note
-from stream_lism.cli.source import Source
+from stream_lism.cli.source import Source, offer_spellings
 from stream_lism.errors import InputError
 from stream_lism.results import Found, Neighbour, Suggestion
 
@@ -37,6 +37,8 @@ def count(
         baskets, window = answers.count(a, b), answers.window()
     if output.for_a_person:
         print(cell_text(baskets), flush=True)
+        if not baskets:
+            offer_spellings(answers, a, b)
     else:
         output.write([{"items": [a] if b is None else [a, b], "count": baskets}])
     if window.days:
@@ -52,8 +54,11 @@ def related(
 ) -> None:
     """List the items most consistently bought with this one."""
     with output.waiting("Reading"):
-        found = source.mined(mining).related(item, top)
+        answers = source.mined(mining)
+        found = answers.related(item, top)
     _show_items(output, found, lambda row: {"Consistency": row.score})
+    if not found and output.for_a_person:
+        offer_spellings(answers, item)
 
 
 @commands.command(rich_help_panel=PANEL)
@@ -63,8 +68,11 @@ def substitutes(
 ) -> None:
     """List the items that are bought in this one's place."""
     with output.waiting("Reading"):
-        found = source.mined(mining).substitutes(item, top)
+        answers = source.mined(mining)
+        found = answers.substitutes(item, top)
     _show_items(output, found, lambda row: {"Score": row.score})
+    if not found and output.for_a_person:
+        offer_spellings(answers, item)
 
 
 @commands.command(rich_help_panel=PANEL)
@@ -78,7 +86,8 @@ def explain(
 ) -> None:
     """Tell why a pair of items is linked, or is not."""
     with output.waiting("Reading"):
-        told = source.mined(mining).explain(a, b)
+        answers = source.mined(mining)
+        told = answers.explain(a, b)
     first, second = told.names
     cells = {
         "Baskets": told.baskets,
@@ -92,6 +101,8 @@ def explain(
         "Verdict": told.verdict,
     }
     output.show_one(told, cells)
+    if told.stage == "unknown" and output.for_a_person:
+        offer_spellings(answers, a, b)
 
 
 @commands.command(rich_help_panel=PANEL)

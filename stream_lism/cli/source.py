@@ -1,10 +1,12 @@
 """Where a query's answers come from: the service's Redis, or a file."""
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from stream_lism.baskets.items import clean_item
 from stream_lism.cli.options import (
     ConfigOption,
     ExcludeOption,
@@ -14,7 +16,8 @@ from stream_lism.cli.options import (
     read_baskets,
     settings_from,
 )
-from stream_lism.errors import InputError
+from stream_lism.cli.output import note
+from stream_lism.errors import InputError, NoSnapshotError
 
 if TYPE_CHECKING:
     from stream_lism.answers.base import Answers
@@ -67,3 +70,14 @@ def _refuse(flags: dict[str, object]) -> None:
             raise InputError(
                 f"--{name.replace('_', '-')} needs --file: a running service has its own settings"
             )
+
+
+def offer_spellings(answers: "Answers", *items: str | None) -> None:
+    """After an empty answer, tell a person of items like any that the snapshot does not know."""
+    from stream_lism.answers.spelling import likely_meant
+
+    with suppress(NoSnapshotError):
+        names = answers.item_names()
+        for item in filter(None, items):
+            if guesses := likely_meant(clean_item(item), names):
+                note(f"For {item}, did you mean {' or '.join(guesses)}?")

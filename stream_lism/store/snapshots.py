@@ -81,7 +81,7 @@ def write_snapshot(
         about,
         *_itemset_tables(mined.itemsets),
         *_profile_tables(mined.profiles()),
-        *_name_tables(mined.names),
+        *_name_tables(dict(zip(mined._source.counts.items, mined._source.labels, strict=True))),
         Ranking("changes", map(encode, islice(changes, CHANGES_KEPT))),
     )
 
