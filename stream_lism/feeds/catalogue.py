@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import filterfalse
 
 from stream_lism.baskets.batch import Baskets
 from stream_lism.baskets.rules import rolled_up
-from stream_lism.errors import SettingsError
 from stream_lism.settings.feed import CatalogueSettings
 
 
@@ -19,11 +19,14 @@ class Catalogue:
 
     def apply(self, baskets: Baskets) -> Baskets:
         """Roll items up and name them. The catalogue's names win over the feed's."""
-        if self.parents:
-            baskets = rolled_up(baskets, self.parents)
-        elif not self.names:
+        if not self.names and not self.parents:
             return baskets
         ours, theirs = self.names.get, baskets.names.get
+        if self.parents:
+            unlisted = filterfalse(self.parents.__contains__, baskets.items)
+            # A parent must not inherit the name of an item that happens to have its id.
+            theirs = {item: theirs(item, "") for item in unlisted}.get
+            baskets = rolled_up(baskets, self.parents)
         names = {item: name for item in baskets.items if (name := ours(item) or theirs(item))}
         return replace(baskets, names=names)
 
@@ -33,6 +36,10 @@ class Catalogue:
 
 
 def load_catalogue(settings: CatalogueSettings) -> Catalogue:
+    """Raises InputError if the file cannot be read, or its columns or rows are ambiguous."""
     if settings.path is None:
         return Catalogue()
-    raise SettingsError("catalogue.path: reading a catalogue file is not supported yet")
+    # Loaded here, so that a service with no catalogue pays for no table reader.
+    from stream_lism.feeds.catalogue_file import read_catalogue
+
+    return Catalogue(*read_catalogue(settings.path, settings))

@@ -123,6 +123,7 @@ class CatalogueSettings(Section):
     )
     item_column: str | None = Field(None, description="The column of item ids, if not obvious.")
     name_column: str | None = Field(None, description="The column of names, if not obvious.")
+    sheet: str | None = Field(None, description="The workbook's sheet, if it has several.")
 
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
