@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -15,7 +16,7 @@ PAIRS_AT_ONCE = 1 << 20
 
 @dataclass(frozen=True)
 class Edges:
-    """Pairs `first < second` of a vocabulary of `size` items, sorted, and their counts."""
+    """Pairs `first < second` of a vocabulary of `size` items, and their counts."""
 
     size: int
     first: Integers
@@ -39,8 +40,9 @@ class Edges:
 
     def matrix(self, values: Numbers) -> csr_array:
         """The symmetric matrix that holds one value for each pair."""
-        upper = csr_array((values, (self.first, self.second)), (self.size, self.size))
-        return upper + upper.T
+        # With the mirror image first, each row comes out sorted.
+        rows, columns = np.r_[self.second, self.first], np.r_[self.first, self.second]
+        return csr_array((np.r_[values, values], (rows, columns)), (self.size, self.size))
 
 
 def joined(parts: Iterable[Edges], size: int) -> Edges:
@@ -65,7 +67,23 @@ def slices(counts: Counts, min_count: float = 0) -> Iterator[Edges]:
 
 
 def values_at(matrix: csr_array, rows: Integers, columns: Integers) -> Numbers:
-    """The matrix's entries at positions of any one shape."""
-    if not rows.size:
+    """The entries at positions of any one shape, in a matrix whose rows are sorted.
+
+    Scipy's own indexing may scan a whole row for each entry, and rows of counts are long.
+    """
+    if not matrix.nnz or not rows.size:
         return np.zeros(rows.shape, matrix.dtype)
-    return np.asarray(matrix[rows.ravel(), columns.ravel()]).reshape(rows.shape)
+    at = matrix.indptr[rows].astype(np.int64)
+    last = matrix.indptr[rows + 1] - 1
+    present = at <= last
+    for power in reversed(range(int((last - at).max(initial=0)).bit_length())):
+        probe = np.minimum(at + (1 << power), last)
+        at = np.where(matrix.indices[probe] <= columns, probe, at)
+    at *= present
+    return np.where(present & (matrix.indices[at] == columns), matrix.data[at], 0)
+
+
+def batches(costs: Numbers, most: int) -> Iterator[tuple[int, int]]:
+    """Consecutive ranges of positions whose costs add up to about `most`."""
+    cuts = np.flatnonzero(np.diff(np.cumsum(costs) // most)) + 1
+    return pairwise([0, *cuts.tolist(), len(costs)])

@@ -1,66 +1,63 @@
 """The first stage of `auto`: the pairs that chance does not explain."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from stream_lism.baskets.batch import Floats
+from stream_lism.baskets.batch import Floats, Integers
 from stream_lism.mining import chance
 from stream_lism.mining.edges import Edges, joined
 from stream_lism.mining.source import Source
 
 FALSE_DISCOVERY_RATE = 0.05
 
-# Two baskets prove nothing: one may be the other's repeat.
-LEAST_COUNT = 2.5
 
-
-@dataclass(frozen=True)
-class Evidence:
-    """The pairs above chance, how surprising each is, and the surprise that proves a link."""
-
-    edges: Edges
-    surprise: Floats
-    min_surprise: float
-
-    @property
-    def proven(self) -> Edges:
-        return self.edges.where(self.surprise >= self.min_surprise)
-
-
-def weigh(source: Source, min_count: float) -> Evidence:
+def proven_pairs(source: Source, min_count: float) -> tuple[Edges, float]:
+    """The pairs that pass the test of evidence, and the least surprise that does."""
     parts, surprises = [], [np.empty(0)]
     for edges in source.pairs(min_count):
-        surprise = _surprise(source, edges)
-        notable = surprise > 2
-        parts.append(edges.where(notable))
-        surprises.append(surprise[notable])
-    surprise = np.concatenate(surprises)
-    items = int(np.count_nonzero(source.marginals))
-    least = _benjamini_hochberg(surprise, max(1, items * (items - 1) // 2))
-    return Evidence(joined(parts, source.size), surprise, least)
+        surprise = surprise_of(source, edges)
+        possible = surprise >= -np.log(FALSE_DISCOVERY_RATE)
+        parts.append(edges.where(possible))
+        surprises.append(surprise[possible])
+    surprise, items = np.concatenate(surprises), int(np.count_nonzero(source.marginals))
+    least = benjamini_hochberg(surprise, max(1, items * (items - 1) // 2))
+    return joined(parts, source.size).where(surprise >= least), least
 
 
-def _surprise(source: Source, edges: Edges) -> Floats:
-    expected, baskets = source.expected(edges), source.counts.baskets
+def benjamini_hochberg(surprise: Floats, tests: int) -> float:
+    """The least surprise at which false links are expected to be the allowed share of all.
+
+    `tests` counts every pair that might have been seen, not only those that were.
+    """
+    needed = np.log(tests / FALSE_DISCOVERY_RATE / np.arange(1, len(surprise) + 2))
+    passing = np.flatnonzero(np.sort(surprise)[::-1] >= needed[:-1])
+    return float(needed[passing[-1] if len(passing) else 0])
+
+
+def surprise_of(source: Source, edges: Edges, *, graded: bool = False) -> Floats:
+    """Minus the log of each pair's chance, or 0 where its lift is too low to matter.
+
+    If `graded`, the surprise fades out around the least lift, over the count's own uncertainty.
+    """
+    counts, expected = edges.counts, source.expected(edges)
+    at = np.flatnonzero(counts > expected if graded else counts >= chance.LEAST_LIFT * expected)
+    counts, expected = counts[at], expected[at]
     surprise = np.zeros(len(edges))
-    above = np.flatnonzero(edges.counts >= chance.LEAST_LIFT * expected)
-    surprise[above] = chance.surprise(edges.counts[above], expected[above], np.log)
-    common = np.flatnonzero(
-        np.logical_and(*edges.ends(source.occurrences >= chance.COMMON_SHARE * baskets))
-    )
-    ends = source.occurrences[edges.first[common]], source.occurrences[edges.second[common]]
-    phi = chance.correlation(edges.counts[common], ends, baskets)
-    tied = phi >= chance.LEAST_CORRELATION
-    surprise[common[tied]] = np.maximum(
-        surprise[common[tied]], chance.correlation_surprise(phi[tied], baskets, np.log)
-    )
+    surprise[at] = np.maximum(chance.surprise(counts, expected, np.log), 0)
+    if graded:
+        deviations = (counts - chance.LEAST_LIFT * expected) / np.sqrt(counts)
+        surprise[at] *= (1 + np.tanh(1.5 * deviations)) / 2
+    at, correlated = _correlated(source, edges)
+    surprise[at] = np.maximum(surprise[at], correlated)
     return surprise
 
 
-def _benjamini_hochberg(surprise: Floats, tests: int) -> float:
-    """The least surprise at which false links are expected to be the allowed share of all."""
-    ordered = -np.sort(-surprise)
-    needed = np.log(tests / FALSE_DISCOVERY_RATE / np.arange(1, len(ordered) + 2))
-    passing = np.flatnonzero(ordered >= needed[:-1])
-    return float(needed[passing[-1] if len(passing) else 0])
+def _correlated(source: Source, edges: Edges) -> tuple[Integers, Floats]:
+    """The positions and surprise of the pairs of common items that rise and fall together."""
+    baskets, occurrences = source.counts.baskets, source.occurrences
+    at = np.flatnonzero(np.logical_and(*edges.ends(occurrences >= chance.COMMON_SHARE * baskets)))
+    ends = occurrences[edges.first[at]], occurrences[edges.second[at]]
+    phi = chance.correlation(edges.counts[at], ends, baskets)
+    if np.allclose(occurrences[occurrences > 0], baskets):
+        phi = np.ones(len(at))  # All baskets are the same, and that basket is the one intent.
+    tied = phi >= chance.LEAST_CORRELATION
+    return at[tied], chance.correlation_surprise(phi[tied], baskets, np.log)

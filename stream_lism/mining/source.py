@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from stream_lism.baskets.batch import Floats, Mask
+from stream_lism.baskets.batch import Floats, Integers, Mask
 from stream_lism.counting.counts import Counts
 from stream_lism.counting.view import View
 from stream_lism.exclusions import Exclusions
 from stream_lism.mining import chance
-from stream_lism.mining.edges import Edges, slices
+from stream_lism.mining.edges import Edges, slices, values_at
 
 # Past this share of the baskets, bulk orders are the feed's business rather than its noise.
 MOST_BULK_TO_IGNORE = 0.25
@@ -49,10 +49,21 @@ class Source:
     def total(self) -> float:
         return self.marginals.sum().item() / 2
 
+    @property
+    def hidden_total(self) -> float:
+        """The sum of the counts of the pairs that hold an excluded item."""
+        return self.hidden.sum().item() / 2
+
     def pairs(self, min_count: float) -> Iterator[Edges]:
         """Slices of the pairs that were seen `min_count` times or more."""
         for edges in slices(self.counts, min_count):
             yield edges.where(~_touching(edges, self.excluded)) if self.excluded.any() else edges
+
+    def look_up(self, one: Integers, other: Integers) -> Edges:
+        """The given pairs, each in either order, with their counts."""
+        first, second = np.minimum(one, other), np.maximum(one, other)
+        together = values_at(self.counts.pairs, first, second)
+        return Edges(self.size, first, second, together.astype(float))
 
     def expected(self, edges: Edges) -> Floats:
         """How many baskets each pair would share by chance."""

@@ -1,14 +1,13 @@
 """The second pass: how many baskets hold the whole of each itemset."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from stream_lism.baskets.batch import Baskets, Integers, ranges, starts_of
 from stream_lism.counting.counts import count_type
-from stream_lism.mining.edges import values_at
+from stream_lism.mining.edges import batches
 
 CANDIDATES_AT_ONCE = 1 << 22
 
@@ -43,8 +42,7 @@ def supports(
     rarest = members[starts]
 
     found = np.zeros(len(sizes), np.int64)
-    batch = np.cumsum(occurrences[rarest]) // CANDIDATES_AT_ONCE
-    for start, end in pairwise([0, *(np.flatnonzero(np.diff(batch)) + 1), len(sizes)]):
+    for start, end in batches(occurrences[rarest], CANDIDATES_AT_ONCE):
         lengths = occurrences[rarest[start:end]]
         itemset = np.repeat(np.arange(start, end), lengths)
         basket = holders.indices[
@@ -52,7 +50,7 @@ def supports(
         ]
         depth = 1
         while len(itemset):
-            holds = np.flatnonzero(values_at(held, basket, members[starts[itemset] + depth]))
+            holds = np.flatnonzero(held[basket, members[starts[itemset] + depth]])
             itemset, basket, depth = itemset[holds], basket[holds], depth + 1
             whole = sizes[itemset] == depth
             found += np.bincount(itemset[whole], minlength=len(sizes))

@@ -1,0 +1,68 @@
+"""The default method: the paper's stages, with thresholds that come from the counts."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from stream_lism.baskets.batch import Mask, starts_of
+from stream_lism.mining.denoising import denoise
+from stream_lism.mining.edges import Edges
+from stream_lism.mining.evidence import proven_pairs
+from stream_lism.mining.explanation import Calibration
+from stream_lism.mining.measures import Scale
+from stream_lism.mining.soft_cliques import soft_cliques
+from stream_lism.mining.source import Source
+from stream_lism.mining.stages import Stages
+from stream_lism.mining.ties import ties_of
+from stream_lism.results import Itemset
+from stream_lism.settings.mining import MiningSettings
+
+# Two baskets prove nothing: the second may be the first one bought again.
+MIN_COUNT = 3
+
+
+def run_auto(
+    source: Source, scale: Scale, settings: MiningSettings, previous: Sequence[Itemset]
+) -> Stages:
+    min_count = MIN_COUNT if settings.min_count is None else settings.min_count
+    min_consistency = settings.min_consistency or 0.0
+    edges, min_surprise = proven_pairs(source, min_count)
+    # Over ordered pairs, item probabilities sum to 1. The total stays fixed because, taken from
+    # the links alone, it would erase an intent for being most of what is left.
+    total = 2 * source.total
+    denoised = denoise(edges, scale, min_consistency, (source.marginals, total))
+    graph = denoised.edges.matrix(denoised.consistency)
+
+    def allowed(pairs: Edges) -> Mask:
+        consistency = scale.consistency(pairs.counts, *pairs.ends(source.marginals), total, np.log)
+        return np.asarray(
+            (pairs.counts >= (settings.min_count or 0)) & (consistency > min_consistency)
+        )
+
+    old = _numbered(previous, source)
+    ties = ties_of(source, graph, _pairs_within(old, source.size), min_surprise, allowed)
+    calibration = Calibration(
+        "auto", scale, source.with_bulk, min_count, min_surprise, min_consistency, total,
+        source.hidden_total,
+    )  # fmt: skip
+    return Stages(calibration, edges.marginals(), denoised, graph, soft_cliques(ties, old))
+
+
+def _numbered(previous: Sequence[Itemset], source: Source) -> dict[str, list[int]]:
+    """Each previous itemset's members that are still on sale, if there are two or more."""
+    numbered = {}
+    for itemset in previous:
+        numbers = map(source.counts.number, itemset.items)
+        members = sorted(n for n in numbers if n is not None and source.occurrences[n] > 0)
+        if len(members) >= 2:
+            numbered[itemset.id] = members
+    return numbered
+
+
+def _pairs_within(groups: dict[str, list[int]], size: int) -> csr_array:
+    members = np.fromiter(chain.from_iterable(groups.values()), np.int32)
+    starts = starts_of(np.fromiter(map(len, groups.values()), np.int64))
+    holds = csr_array((np.ones(len(members)), members, starts), (len(groups), size))
+    return (holds.T @ holds).tocsr()

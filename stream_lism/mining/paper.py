@@ -1,0 +1,33 @@
+"""The method of Kumar, Chandrashekar and Jawahar's "Logical Itemset Mining", to the letter."""
+
+from collections.abc import Callable
+
+from stream_lism.mining.cliques import maximal_cliques
+from stream_lism.mining.denoising import denoise
+from stream_lism.mining.describing import Groups
+from stream_lism.mining.edges import joined
+from stream_lism.mining.explanation import Calibration
+from stream_lism.mining.measures import Scale
+from stream_lism.mining.source import Source
+from stream_lism.mining.stages import Stages
+from stream_lism.settings.mining import MiningSettings
+
+MIN_COUNT = 5
+MIN_CONSISTENCY = 0.1
+
+
+def run_paper(
+    source: Source, scale: Scale, settings: MiningSettings, clock: Callable[[], float]
+) -> Stages:
+    min_count = MIN_COUNT if settings.min_count is None else settings.min_count
+    least = MIN_CONSISTENCY if settings.min_consistency is None else settings.min_consistency
+    edges = joined(source.pairs(min_count), source.size)
+    denoised = denoise(edges, scale, least)
+    end = clock() + settings.max_seconds
+    cliques, cut_short = maximal_cliques(
+        denoised.edges, settings.min_size, settings.max_itemsets, lambda: clock() > end
+    )
+    total = edges.counts.sum().item()
+    calibration = Calibration("paper", scale, True, min_count, 0, least, total, source.hidden_total)
+    graph = denoised.edges.matrix(denoised.consistency)
+    return Stages(calibration, edges.marginals(), denoised, graph, Groups(cliques), cut_short)
