@@ -1,6 +1,6 @@
 """Where the page and the HTTP API listen, and who may read them."""
 
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, field_validator
 
 from stream_lism.settings.section import Section
 
@@ -15,3 +15,10 @@ class WebSettings(Section):
     token: SecretStr | None = Field(
         None, description="The secret that readers must give; required on any address but loopback."
     )
+
+    @field_validator("token")
+    @classmethod
+    def _fits_a_header(cls, token: SecretStr | None) -> SecretStr | None:
+        if token and not all("!" <= character <= "~" for character in token.get_secret_value()):
+            raise ValueError("use only ASCII letters, digits and punctuation, with no spaces")
+        return token

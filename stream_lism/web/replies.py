@@ -1,0 +1,119 @@
+"""The shapes of the API's answers, and how they reach the wire and the OpenAPI description."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+from fastapi import Response
+from msgspec import Struct
+
+from stream_lism.apriori.rows import Rule
+from stream_lism.mining.explanation import Explanation
+from stream_lism.output.changes import Change
+from stream_lism.results import Itemset, Link, Neighbour, SnapshotInfo, Status, Suggestion
+
+SCHEMA_REFERENCE = "#/components/schemas/{name}"
+
+
+class Problem(Struct):
+    """Why there is no answer: `error` for a program and `message` for a person."""
+
+    error: str
+    message: str
+
+
+class Health(Struct):
+    """A probe's answer."""
+
+    ok: bool
+
+
+class NamedItem(Struct):
+    """An item's id and display name."""
+
+    item: str
+    name: str
+
+
+class ItemsetPage(Struct):
+    """Some of the `total` matching itemsets, with the rank of each in the whole snapshot."""
+
+    version: int
+    total: int
+    offset: int
+    itemsets: Sequence[Itemset]
+    ranks: Sequence[int]
+    notes: Sequence[str]
+
+
+class ItemsetDetail(Struct):
+    """An itemset and the links among its members."""
+
+    version: int
+    itemset: Itemset
+    rank: int
+    links: Sequence[Link]
+
+
+class ItemMatches(Struct):
+    """The items that match a search, best first."""
+
+    items: Sequence[NamedItem]
+
+
+class Neighbours(NamedItem):
+    """An item with its related items or its substitutes, best first."""
+
+    neighbours: Sequence[Neighbour]
+    notes: Sequence[str]
+
+
+class Completion(Struct):
+    """A cart and its suggestions, best first."""
+
+    cart: Sequence[NamedItem]
+    suggestions: Sequence[Suggestion]
+    notes: Sequence[str]
+
+
+class RulePage(Struct):
+    """Some of the `total` association rules."""
+
+    total: int
+    offset: int
+    rules: Sequence[Rule]
+    notes: Sequence[str]
+
+
+class RecentChanges(Struct):
+    """The changes that the store still holds, newest first, and the current version."""
+
+    version: int
+    changes: Sequence[Change]
+
+
+SHAPES = (
+    *(Problem, Health, ItemsetPage, ItemsetDetail, ItemMatches, Neighbours, Completion),
+    *(RulePage, RecentChanges, Explanation, Status, SnapshotInfo),
+)
+
+
+class Reply(Response):
+    """JSON straight from a struct."""
+
+    media_type = "application/json"
+
+    def render(self, content: object) -> bytes:
+        return msgspec.json.encode(content)
+
+
+def described(shape: type[Struct], status: int = 200, text: str = "") -> dict[int | str, Any]:
+    """One entry of a route's `responses`."""
+    schema = {"$ref": SCHEMA_REFERENCE.format(name=shape.__name__)}
+    text = text or (shape.__doc__ or "").partition("\n")[0]
+    return {status: {"description": text, "content": {Reply.media_type: {"schema": schema}}}}
+
+
+def schemas() -> dict[str, Any]:
+    """The components that `described` refers to. FastAPI cannot derive them from structs."""
+    return msgspec.json.schema_components(SHAPES, ref_template=SCHEMA_REFERENCE)[1]
