@@ -12,7 +12,7 @@ demo: .venv/with-demo ## Stream real grocery baskets through the service, with n
 test: .venv/with-test ## Run the tests, and name those that had to be skipped
 	$(BIN)/python -m pytest $(ARGS)
 
-lint: .venv/with-lint .venv/with-test .venv/with-bench ## Check style, formatting and types
+lint: .venv/with-lint ## Check style, formatting and types
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -21,7 +21,7 @@ from scripts.servers.process import wait_until
 from scripts.servers.redis import Redis
 from stream_lism import Client
 from stream_lism.counting.counts import Counts
-from stream_lism.settings.service import RedisSettings
+from stream_lism.settings.servers import RedisSettings
 from stream_lism.settings.window import WindowSettings
 from stream_lism.store.connection import open_store
 from stream_lism.store.snapshots import read_info
