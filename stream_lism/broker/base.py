@@ -70,7 +70,7 @@ class TopicReader(Protocol):
 
 class Writer(Protocol):
     def send(self, topic: str, messages: Iterable[Message]) -> None:
-        """Return once every message is acknowledged; as one transaction, if this writer has them."""
+        """Return once all are acknowledged. With a transactional id, they are one transaction."""
 
     def close(self) -> None: ...
 

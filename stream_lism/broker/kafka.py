@@ -46,7 +46,7 @@ class KafkaBroker:
             except (errors.AuthorizationError, errors.PolicyViolationError):
                 shape = " with one partition and cleanup.policy=compact" if compacted else ""
                 raise SettingsError(
-                    f"the topic {topic} is missing and this user may not create it. Create it{shape}."
+                    f"the topic {topic} is missing and this user cannot make it. Create it{shape}."
                 ) from None
             admin.wait_for_topics([topic])
         if found := self.describe(topic):

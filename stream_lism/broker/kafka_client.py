@@ -31,7 +31,9 @@ def client_options(settings: KafkaSettings) -> dict[str, Any]:
             if settings.cert_file:
                 context.load_cert_chain(settings.cert_file, settings.key_file)
         except OSError as error:
-            raise SettingsError(f"kafka.ca_file, cert_file or key_file is unusable: {error}") from None
+            raise SettingsError(
+                f"kafka.ca_file, cert_file or key_file is unusable: {error}"
+            ) from None
         options["ssl_context"] = context
     return options
 

@@ -1,1 +1,1 @@
-"""The paper's first stage: counts that add up, their packed form, and views over time."""
+"""The paper's first stage: counts that add up, and views of them over time."""

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from stream_lism.baskets.batch import Baskets, Integers, ranges, shared_vocabulary
+from stream_lism.blocks.format import column_bits
 from stream_lism.results import PairCounts
 
 Numbers = NDArray[Any]
@@ -120,11 +121,6 @@ def sum_counts(parts: Sequence[Counts]) -> Counts:
     )
 
 
-def column_bits(size: int) -> int:
-    """A pair's key is `row << column_bits | column`, so keys sort as the matrix is laid out."""
-    return size.bit_length()
-
-
 def key_type(size: int) -> type[np.unsignedinteger]:
     return np.uint32 if column_bits(size) <= 16 else np.uint64
 
@@ -133,11 +129,12 @@ def count_type(baskets: float) -> type[np.signedinteger]:
     return np.int32 if baskets < 2**31 else np.int64
 
 
-def keys_of(pairs: csr_array, numbers: Integers, size: int) -> Integers:
-    """The sorted key of each stored pair, once its items are renumbered in the same order."""
-    numbers = numbers.astype(key_type(size))
-    keys = np.repeat(numbers << column_bits(size), np.diff(pairs.indptr))
-    keys |= numbers[pairs.indices]
+def keys_of(pairs: csr_array, numbers: Integers | None, size: int) -> Integers:
+    """The sorted key of each stored pair, with its items renumbered in the same order if asked."""
+    dtype = key_type(size)
+    rows = np.arange(size, dtype=dtype) if numbers is None else numbers.astype(dtype)
+    keys = np.repeat(rows << column_bits(size), pairs.indptr[1:] - pairs.indptr[:-1])
+    keys |= pairs.indices.astype(dtype) if numbers is None else rows.take(pairs.indices)
     return keys
 
 

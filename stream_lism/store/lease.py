@@ -28,10 +28,10 @@ class Lease:
         self._seconds = seconds
         self._ended = threading.Event()
 
-    def acquire(self) -> bool:
+    def acquire(self, *, by_force: bool = False) -> bool:
         redis, key = self._store.redis, self._store.keys.lease
         with redis_errors():
-            redis.set(key, self.token, nx=True, px=int(self._seconds * 1000))
+            redis.set(key, self.token, nx=not by_force, px=int(self._seconds * 1000))
         # Asking again also tells the truth when the first command was sent twice.
         if not self._run(_RENEW):
             return False

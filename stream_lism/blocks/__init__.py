@@ -1,0 +1,1 @@
+"""The packed, immutable form in which counts and baskets are stored."""

@@ -1,0 +1,1 @@
+"""Sample baskets for `stream-lism demo`."""

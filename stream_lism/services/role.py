@@ -1,0 +1,70 @@
+"""How a role runs: in steps, pausing through outages, until it is done or asked to stop."""
+
+import logging
+import threading
+import time
+from abc import ABC, abstractmethod
+
+from stream_lism.errors import OutageError
+from stream_lism.services import metrics
+from stream_lism.store.connection import redis_errors
+
+log = logging.getLogger(__name__)
+
+# A server that never answers is more likely a wrong address than an outage.
+STARTUP_PATIENCE_SECONDS = 10.0
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 3.0
+
+
+class Role(ABC):
+    """A consumer or a worker. `ready` and `last_step` are for health checks."""
+
+    def __init__(self) -> None:
+        self.ready = False
+        self.last_step = time.monotonic()
+        self._stop = threading.Event()
+
+    def stop(self) -> None:
+        """Ask `run` to finish what it holds and return. Safe from any thread."""
+        self._stop.set()
+
+    def run(self) -> None:
+        """Work until stopped or done. A wrong setting or damage raises; an outage pauses."""
+        give_up_at: float | None = time.monotonic() + STARTUP_PATIENCE_SECONDS
+        pause = 0.0
+        try:
+            while not self._stop.wait(pause):
+                try:
+                    with redis_errors():
+                        if give_up_at:
+                            self.start()
+                            give_up_at = None
+                        self.step()
+                except OutageError as outage:
+                    if give_up_at and time.monotonic() > give_up_at:
+                        raise
+                    if not pause:
+                        log.warning("paused, and will try again: %s", outage)
+                        metrics.OUTAGES.inc()
+                    self.ready = False
+                    pause = min(max(2 * pause, _FIRST_PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS)
+                else:
+                    if pause:
+                        log.info("working again")
+                    self.ready, pause = True, 0.0
+                self.last_step = time.monotonic()
+        finally:
+            self.ready = False
+            self.close()
+
+    @abstractmethod
+    def start(self) -> None:
+        """Reach the servers and check the settings against them."""
+
+    @abstractmethod
+    def step(self) -> None:
+        """Do a little work, or wait a little for some. Safe to call again after an outage."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Finish what can be finished, and let go of the servers."""

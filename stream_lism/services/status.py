@@ -1,0 +1,23 @@
+"""The status with Kafka's own word on the lag, which is right even when no consumer runs."""
+
+from contextlib import closing
+
+from msgspec.structs import replace
+
+from stream_lism.broker.kafka import KafkaBroker
+from stream_lism.errors import LismError
+from stream_lism.results import Status
+from stream_lism.settings.service import Settings
+from stream_lism.store.connection import Store
+from stream_lism.store.status import read_status
+
+
+def full_status(settings: Settings, store: Store) -> Status:
+    try:
+        with closing(KafkaBroker(settings.kafka)) as broker:
+            spans = broker.spans(settings.kafka.input_topic)
+    except LismError as error:
+        status = read_status(store)
+        warning = f"the lag is as the consumers last saw it, since {error}"
+        return replace(status, warnings=(*status.warnings, warning))
+    return read_status(store, spans)

@@ -1,0 +1,35 @@
+"""Starting the counts afresh, while the snapshot goes on serving."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+
+from stream_lism.errors import DamageError
+from stream_lism.store.connection import Store, redis_errors
+from stream_lism.store.feed import Definition, define_feed, read_feed
+from stream_lism.store.manifests import read_manifest, until_undisturbed
+from stream_lism.store.partition import StoredPartition
+
+
+def start_afresh(store: Store, identity: dict[str, str], targets: Mapping[int, int]) -> None:
+    """One write voids every count. Consumers then read the topic from its start."""
+    with redis_errors():
+        epoch = next_epoch(store)
+        define_feed(store, Definition(identity, epoch, dict(targets)))
+        # A consumer would free its own partitions too, but some may be gone from the topic.
+        for partition in read_feed(store).partitions:
+            until_undisturbed(partial(StoredPartition, store, partition, epoch))
+
+
+def next_epoch(store: Store) -> int:
+    """An epoch after all that are stored. A manifest that cannot be read is deleted on the way."""
+    feed = read_feed(store)
+    epochs = [feed.definition.epoch]
+    for partition in feed.partitions:
+        with suppress(DamageError):
+            epochs.append(read_manifest(store, partition).progress.epoch)
+            continue
+        for key in store.redis.scan_iter(store.keys.block(partition, "*"), count=1_000):
+            store.redis.unlink(key)
+        store.redis.unlink(store.keys.manifest(partition), store.keys.held(partition))
+    return max(epochs) + 1
