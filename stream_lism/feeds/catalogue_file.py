@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import filterfalse
 from pathlib import Path
 
 from stream_lism.baskets.items import clean_item
@@ -23,27 +24,36 @@ NAME = [Role.NAME.value[0], "(display)?name|title|label", *Role.NAME.value[1:]]
 # A feed with no codes has names for ids.
 NAME_AS_ID = ["item|product|article", *NAME]
 ID_SUFFIX = re.compile("(id|code|key|no|number)$")
+# Whole numbers as spreadsheets and data frames write them: 1001.0 or 1,001; and past repair.
+FORMATTED_NUMBER = re.compile(r"(\d+|\d{1,3}(?:[,.'\s]\d{3})+)(?:[.,]00?)?")
+ROUNDED_NUMBER = re.compile(r"\d[.,]\d+E\+\d+")
 SET_ITEM_COLUMN = "Set catalogue.item_column"
 
 
 def read_catalogue(path: Path, settings: CatalogueSettings) -> tuple[Table, Table, str | None]:
     """The names of the items as they are counted, each item's parent, and the level's name."""
-    header, rows = read_cells(path, FileSettings(sheet=settings.sheet))
+    reading = FileSettings().updated(sheet=settings.sheet, encoding=settings.encoding)
+    try:
+        header, rows = read_cells(path, reading)
+    except InputError as error:
+        cause = re.sub("--(sheet|encoding)", r"catalogue.\1", str(error))
+        raise InputError(f"catalogue: {cause.replace('no baskets', 'no rows')}") from None
     table = Sample(header, [row for row in rows if row != header], 0)
     try:
         level = table.find(settings.level) if settings.level else None
         ids = _id_columns(table, settings, level)
-        name = _name_column(table, settings, taken=ids)
+        name = _name_column(table, settings, taken=[*ids, level])
         names = {} if name is None else _first_names(_pairs(table, ids, name))
         if level is None:
-            if name is None:
+            if not names:
                 raise table.unclear(
                     "no column holds names", "Set catalogue.name_column, or a level to roll up to"
                 )
-            return names, {}, None
+            return _with_plain_numbers(names), {}, None
         parents = _parents(table, ids, level)
         names = {item: name for item, name in names.items() if item not in parents}
-        return names | _parent_names(table, level, name), parents, plain(header[level])
+        names = _with_plain_numbers(names) | _parent_names(table, level, name)
+        return names, _with_plain_numbers(parents), plain(header[level])
     except InputError as error:
         raise InputError(f"cannot use the catalogue {path}: {error}") from None
 
@@ -82,7 +92,7 @@ def _check_ids_agree(table: Sample, ids: list[int]) -> None:
         row_of |= own
 
 
-def _name_column(table: Sample, settings: CatalogueSettings, taken: list[int]) -> int | None:
+def _name_column(table: Sample, settings: CatalogueSettings, taken: list[int | None]) -> int | None:
     if settings.name_column:
         return table.find(settings.name_column)
     found = _fitting(table, NAME, taken)
@@ -95,8 +105,19 @@ def _pairs(table: Sample, ids: Iterable[int], values: int) -> Iterable[tuple[str
     """Each clean id with the value in its row, where neither is blank."""
     for at in ids:
         for cell, value in zip(table.columns[at], table.columns[values], strict=True):
+            if ROUNDED_NUMBER.fullmatch(cell):
+                raise InputError(
+                    f"a spreadsheet has rounded the id {quoted(cell)} in {table.label(at)}."
+                    " Format that column as text, and save it again."
+                )
             if cell and value:
                 yield clean_item(cell), value
+
+
+def _with_plain_numbers(by_item: Table) -> Table:
+    """Each formatted number is also found by its digits, as a feed would send it."""
+    numbers = filter(None, map(FORMATTED_NUMBER.fullmatch, filterfalse(str.isdigit, by_item)))
+    return {re.sub(r"\D", "", number[1]): by_item[number[0]] for number in numbers} | by_item
 
 
 def _first_names(pairs: Iterable[tuple[str, str]]) -> Table:

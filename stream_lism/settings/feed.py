@@ -20,8 +20,7 @@ def _listed_unless_flag(value: object) -> object:
     return value if isinstance(value, bool) else _listed(value)
 
 
-# `str` lets the environment give one path without JSON quoting; the validator makes it a list.
-Paths = Annotated[tuple[str, ...] | str, BeforeValidator(_listed)]
+Paths = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 Wanted = Annotated[bool | tuple[str | int, ...], BeforeValidator(_listed_unless_flag)]
 
 
@@ -124,6 +123,7 @@ class CatalogueSettings(Section):
     item_column: str | None = Field(None, description="The column of item ids, if not obvious.")
     name_column: str | None = Field(None, description="The column of names, if not obvious.")
     sheet: str | None = Field(None, description="The workbook's sheet, if it has several.")
+    encoding: str | None = Field(None, description="The file's text encoding, such as cp1250.")
 
     @model_validator(mode="after")
     def _check_combination(self) -> Self:

@@ -93,6 +93,17 @@ def test_a_catalogue_reads_as_spreadsheets_save_it(load, saved):
     assert load(saved, level="Category ID") == load(level="Category ID")
 
 
+@pytest.mark.parametrize("number", ["20450.0", "20,450", "20.450,00", "20\xa0450"])
+def test_a_formatted_number_finds_its_item(load, number):
+    table, baskets = f"sku;name;aisle\n{number};Tea;Pantry\n", from_rows([[20450]])
+    assert load(table).apply(baskets).names == {"20450": "Tea"}
+    assert list(load(table, level="aisle").apply(baskets)) == [["Pantry"]]
+
+
+def test_the_encoding_can_be_given(load):
+    assert load("sku,name\nA1,Żurek\n".encode("cp1250"), encoding="cp1250").names == {"A1": "Żurek"}
+
+
 def test_columns_can_be_named(load):
     catalogue = load("kode,nama,harga\nA1,Teh,5\n", item_column="Kode", name_column="2")
     assert catalogue.names == {"A1": "Teh"}
@@ -109,6 +120,9 @@ def test_columns_can_be_named(load):
         ("sku,name,aisle\nA1,Tea,\n", {"level": "aisle"}, "is empty"),
         ("id,product_id,name\n1,2,Tea\n2,3,Jam\n", {}, "'2' is two items' id"),
         ("sku,name\n", {}, "no rows"),
+        ("", {}, "no rows"),
+        ("sku,name\nA1,\n", {}, "no column holds names"),
+        ("ean,name\n5.00016E+12,Tea\n", {}, "rounded the id"),
     ],
 )
 def test_an_unclear_catalogue_is_refused_with_the_cause(load, content, settings, cause):
