@@ -18,6 +18,7 @@ ISLAND_SHARE = 0.8
 REPEAT_WORTH = 0.3
 
 MOST_EXCHANGES = 20
+LEAST_WORTH = 0.4
 
 
 class Ground:
@@ -53,7 +54,7 @@ class Ground:
         return float(self.worth[places].sum() - EVEN * size * (size - 1)) / 2
 
 
-def grown(ground: Ground, start: Sequence[int]) -> list[int]:
+def grown(ground: Ground, start: Sequence[int]) -> tuple[list[int], bool]:
     """The soft clique that adding, dropping and exchanging one member at a time leads to.
 
     It takes time in proportion to the ties of the items that pass through it.
@@ -65,14 +66,14 @@ def grown(ground: Ground, start: Sequence[int]) -> list[int]:
             break
     while group.drop_loose():
         pass
-    return group.close()
+    return group.close(), group.blocked
 
 
 class _Group:
     """Members, and every candidate's summed tie and worth to them. Slot 0 takes all other items."""
 
     def __init__(self, ground: Ground, start: Sequence[int]) -> None:
-        self._ground = ground
+        self._ground, self.blocked = ground, False
         rows = [ground.others[ground.row(item)] for item in start]
         # An item that is listed twice uses only its last slot.
         self._items = np.concatenate([[start[0]], *rows, start])
@@ -89,6 +90,9 @@ class _Group:
             if size >= READABLE_SIZE and not self._is_island():
                 return
             if not (best := self._best()):
+                return
+            self.blocked = self._worth[best] <= LEAST_WORTH * size
+            if self.blocked:
                 return
             self._add(best)
 

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from stream_lism.baskets.batch import Floats, Mask
+from stream_lism.counting.view import View
 from stream_lism.mining.describing import DIGITS
 from stream_lism.mining.edges import values_at
 from stream_lism.mining.explanation import Calibration, Explanation, ItemProfile, explain
@@ -32,9 +33,16 @@ class Mined:
     truncated: bool
     quality: tuple[float, ...]
     calibration: Calibration
+    _view: View = field(repr=False)
     _source: Source = field(repr=False)
     _links: csr_array = field(repr=False)
     _marginals: Floats = field(repr=False)
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """The display name of every item in the view, whether it was mined or not."""
+        items = [*self._view.ordinary.items, *self._view.bulk.items]
+        return dict(zip(items, map(self._view.names.get, items, items), strict=True))
 
     def profile(self, item: str) -> ItemProfile | None:
         number = self._source.counts.number(item)

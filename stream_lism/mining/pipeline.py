@@ -44,6 +44,7 @@ def mine_view(
         truncated,
         stages.denoised.quality,
         stages.calibration,
+        view,
         source,
         stages.graph,
         stages.marginals,

@@ -25,6 +25,9 @@ COPY_SHARE = 0.5
 CLEAR_GAIN = 0.2
 CLEAR_NEW = 0.1
 LOST_TIE = 0.25
+FRAGMENT = 2
+LEFTOVER = 1
+SKIP = 0
 
 # The value at which an itemset scores a half.
 MIDDLE_VALUE = 10
@@ -50,13 +53,16 @@ def soft_cliques(ties: Ties, previous: Mapping[str, list[int]]) -> Groups:
         listing.offer(ground, clique, NEW_SHARE_TO_STAY)
 
     tried = ground.covers > 0
-    for (a, b), place in zip(ties.seeds, _seed_places(ties), strict=True):
+    for (a, b, shared), place in zip(ties.seeds, _seed_places(ties), strict=True):
         if tried[place]:
             continue
-        members = grown(ground, [a, b])
+        if SKIP and shared < SKIP and listing.holds_each([a, b]):
+            continue
+        members, blocked = grown(ground, [a, b])
         clique = _Clique(members, ground.places(members))
         tried[clique.places] = True
-        if len(members) <= 3 and listing.holds_each(members):
+        value = ground.value(clique.places, len(members))
+        if (blocked and value < FRAGMENT) or (value < LEFTOVER and listing.holds_each(members)):
             continue
         if previous and ground.value(clique.places, len(members)) < CLEAR_NEW * len(members):
             continue
@@ -67,14 +73,14 @@ def soft_cliques(ties: Ties, previous: Mapping[str, list[int]]) -> Groups:
 def _seed_places(ties):
     m = ties.matrix.copy()
     m.data = np.arange(m.nnz)
-    s = np.array(ties.seeds, np.int64).reshape(-1, 2)
+    s = np.array(ties.seeds, np.int64).reshape(-1, 3)
     return values_at(m, s[:, 0], s[:, 1]).tolist()
 
 
 def _revised(ground: Ground, clique: _Clique) -> _Clique | None:
     """The clique as it is, or a clearly better one in its place, or nothing."""
     ground.cover(clique.places, -1)
-    size, members = len(clique.members), grown(ground, clique.members)
+    size, members = len(clique.members), grown(ground, clique.members)[0]
     better = _Clique(members, ground.places(members), clique.id)
     gain = ground.value(better.places, len(members)) - ground.value(clique.places, size)
     if gain > CLEAR_GAIN * size or _loosest(ground, clique) < LOST_TIE:

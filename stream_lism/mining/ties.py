@@ -68,7 +68,7 @@ def ties_of(
     firm = np.flatnonzero(tie > EVEN)
     seeds = firm[values_at(graph, edges.first[firm], edges.second[firm]) > 0]
     seeds = seeds[np.argsort(-promise[seeds], kind="stable")]
-    ends = zip(edges.first[seeds].tolist(), edges.second[seeds].tolist(), strict=True)
+    ends = zip(edges.first[seeds].tolist(), edges.second[seeds].tolist(), promise[seeds].astype(int).tolist(), strict=True)
     return Ties(edges.matrix(tie), list(ends))
 
 
