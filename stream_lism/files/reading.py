@@ -3,6 +3,7 @@
 Each format's module is loaded when a file needs it, so JSON Lines pays for no table library.
 """
 
+import gc
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -50,7 +51,7 @@ def read_file(
 ) -> Reading:
     """Read a path, or standard input for "-". `feed` says how to read JSON messages."""
     report = Report()
-    with _naming(source), open_source(source, progress) as opened:
+    with _naming(source), _without_collector(), open_source(source, progress) as opened:
         return report.reading(_read(opened, settings, feed or FeedSettings(), report))
 
 
@@ -76,6 +77,18 @@ def _naming(source: str | Path) -> Iterator[None]:
         raise InputError(f"cannot read {name}: {error.strerror or error}") from None
     except InputError as error:
         raise InputError(f"cannot read {name}: {error}") from None
+
+
+@contextmanager
+def _without_collector() -> Iterator[None]:
+    """Reading makes millions of lists and no cycles, so looking for cycles is wasted time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _read(source: Source, settings: FileSettings, feed: FeedSettings, report: Report) -> Baskets:

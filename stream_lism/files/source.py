@@ -21,8 +21,6 @@ if TYPE_CHECKING:
 # Called with the share of the file that has been read, from 0 to 1.
 Progress = Callable[[float], None]
 
-BLOCK_BYTES = 4 << 20
-
 _GZIP_ERRORS: tuple[Any, ...] = (EOFError, igzip.BadGzipFile, isal_zlib.error)
 
 
@@ -47,10 +45,10 @@ class Source:
         self._file.seek(0)
         return io.BytesIO(self.open().read()) if self.packed else self._file
 
-    def blocks(self, encoding: str | None = None) -> Iterator[bytes]:
-        """Whole lines as UTF-8, a few megabytes at a time. With no encoding, bytes as they are."""
+    def blocks(self, encoding: str | None, size: int) -> Iterator[bytes]:
+        """Whole lines as UTF-8, about `size` at a time. With no encoding, bytes as they are."""
         rest = b""
-        for chunk in self._chunks(encoding):
+        for chunk in self._chunks(encoding, size):
             end = chunk.rfind(b"\n") + 1
             if end:
                 yield b"".join((rest, memoryview(chunk)[:end]))
@@ -61,10 +59,10 @@ class Source:
         if rest:
             yield rest
 
-    def _chunks(self, encoding: str | None) -> Iterator[bytes]:
+    def _chunks(self, encoding: str | None, size: int) -> Iterator[bytes]:
         stream = self.open()
         text = io.TextIOWrapper(stream, encoding) if encoding else None
-        while chunk := text.read(BLOCK_BYTES).encode() if text else stream.read(BLOCK_BYTES):
+        while chunk := text.read(size).encode() if text else stream.read(size):
             yield chunk
             if self._progress:
                 self._progress(self._file.tell() / self.size)

@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import count
+from itertools import count, repeat
 
 import numpy as np
 
@@ -12,11 +12,11 @@ from stream_lism.baskets.batch import Integers, ranges
 from stream_lism.files.formats.text import Text
 from stream_lism.files.outcome import Report
 from stream_lism.files.tables.cells import SEPARATORS, is_bracketed
-from stream_lism.files.tables.table import Block, Body, Row, Table
+from stream_lism.files.tables.table import CELLS_PER_BLOCK, Block, Body, Row, Table
 
 # Below this, loading polars takes longer than it saves.
 SMALLEST_FAST_BLOCK = 2 << 20
-CELLS_PER_FAST_BLOCK = 30_000_000
+BLOCK_BYTES = 8 << 20
 
 _QUOTE, _NEWLINE = b'"\n'
 
@@ -51,21 +51,27 @@ class Delimited(Table):
             fast = fast or FastCsv(self._separator, body.most, wanted)
             fast.add(block, self._next_line + np.append(0, ends[:-1]))
             self._next_line += int(ends[-1])
-            if fast.cells > CELLS_PER_FAST_BLOCK:
+            if fast.cells > CELLS_PER_BLOCK:
                 yield from fast.flush()
         if fast is not None:
             yield from fast.flush()
 
     def _from_line(self, start: int) -> Iterator[bytes]:
-        for block in self._text.blocks():
+        for block in self._text.blocks(BLOCK_BYTES):
             *skipped, rest = block.split(b"\n", max(start - self._next_line, 0))
             self._next_line += len(skipped)
             if rest:
                 yield rest
 
     def _parse(self, block: bytes, more: Iterator[bytes]) -> Iterator[Row]:
-        """The block's rows. It takes in further blocks while a quoted cell stays open."""
-        lines = _lines_of(block)
+        if b'"' not in block and self._separator != " ":
+            plain = block.decode().removesuffix("\n").split("\n")
+            first_line, self._next_line = self._next_line, self._next_line + len(plain)
+            return enumerate(map(str.split, plain, repeat(self._separator)), first_line)
+        return self._parse_quoted(_lines_of(block), more)
+
+    def _parse_quoted(self, lines: list[str], more: Iterator[bytes]) -> Iterator[Row]:
+        """Takes in further blocks while a quoted cell stays open."""
 
         def lines_from(first: int) -> Iterator[str]:
             for at in count(first):

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from stream_lism.baskets.batch import Integers
-from stream_lism.files.formats.polars_tables import column_from
+from stream_lism.files.formats.polars_tables import coded_column, new_dictionary
 from stream_lism.files.tables.table import Block
 
 
@@ -23,7 +23,7 @@ class FastCsv:
         self.cells = 0
         self._numbers: list[Integers] = []
         self._frames: list[pl.DataFrame] = []
-        self._coded = {str(at): pl.Categorical(pl.Categories.random()) for at in self._wanted}
+        self._coded = {str(at): new_dictionary() for at in self._wanted}
 
     def add(self, block: bytes, numbers: Integers) -> None:
         frame = pl.read_csv(
@@ -41,7 +41,7 @@ class FastCsv:
     def flush(self) -> Iterator[Block]:
         if self._frames:
             frame = pl.concat(self._frames)
-            columns = {int(cells.name): column_from(cells) for cells in frame}
+            columns = {int(cells.name): coded_column(cells) for cells in frame}
             numbers = np.concatenate(self._numbers)
             del frame
             self._reset()

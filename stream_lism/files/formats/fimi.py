@@ -3,8 +3,8 @@
 import re
 from dataclasses import replace
 
-from stream_lism.baskets.batch import Baskets, concatenate
-from stream_lism.baskets.rules import pack
+from stream_lism.baskets.batch import Baskets
+from stream_lism.files.coding import Packer
 from stream_lism.files.formats.text import Text
 from stream_lism.files.outcome import Report
 
@@ -23,18 +23,18 @@ def looks_like_fimi(lines: list[str]) -> bool:
 
 def read_fimi(text: Text, report: Report) -> Baskets:
     report.note("Each line is a basket of item numbers (FIMI or SPMF text).")
-    parts, first = [], 1
+    packer, first = Packer(), 1
     names: dict[str, str] = {}
     for block in text.blocks():
         lines = block.decode().removesuffix("\n").split("\n")
         if block.translate(None, b"0123456789 \t\n"):
             lines = [_items(line, at, names, report) for at, line in enumerate(lines, first)]
-        packed = pack(list(map(str.split, lines)))
-        for row, reason in packed.rejected.items():
-            report.reject(first + row, reason)
-        parts.append(packed.baskets)
+        packer.add(list(map(str.split, lines)))
         first += len(lines)
-    return replace(concatenate(parts), names=names)
+    packed = packer.packed()
+    for row, reason in packed.rejected.items():
+        report.reject(row + 1, reason)
+    return replace(packed.baskets, names=names)
 
 
 def _items(line: str, number: int, names: dict[str, str], report: Report) -> str:

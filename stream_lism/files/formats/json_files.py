@@ -11,7 +11,7 @@ from stream_lism.baskets.batch import Baskets
 from stream_lism.errors import InputError
 from stream_lism.feeds.reader import PARSE_ERRORS
 from stream_lism.files.formats.messages import read_messages
-from stream_lism.files.formats.text import checked_blocks, opening_text
+from stream_lism.files.formats.text import SMALL_BLOCK_BYTES, checked_blocks, opening_text
 from stream_lism.files.limits import MAX_JSON_DOCUMENT_BYTES
 from stream_lism.files.outcome import Report
 from stream_lism.files.source import Source
@@ -19,7 +19,8 @@ from stream_lism.settings.feed import FeedSettings
 from stream_lism.settings.files import FileSettings
 
 _SAMPLE_ENTRIES = 200
-_ENTRIES_PER_BATCH = 25_000
+# Each batch of messages cleans and sorts its own vocabulary, so few large ones are faster.
+MESSAGE_BATCH_BYTES = 32 << 20
 
 
 class Entries:
@@ -33,14 +34,16 @@ class Entries:
         self._array: list[msgspec.Raw] | None = None
         if not self._has_an_entry_a_line(settings):
             self._array = self._elements(report)
+        self._array_bytes = sum(map(len, self._array or ()))
         report.unit = "line" if self._array is None else "entry"
 
-    def batches(self) -> Iterator[Sequence[bytes]]:
+    def batches(self, size: int = SMALL_BLOCK_BYTES) -> Iterator[Sequence[bytes]]:
         if self._array is None:
-            yield from map(bytes.splitlines, checked_blocks(self._source, self._encoding))
+            yield from map(bytes.splitlines, checked_blocks(self._source, self._encoding, size))
             return
-        for first in range(0, len(self._array), _ENTRIES_PER_BATCH):
-            yield list(map(bytes, self._array[first : first + _ENTRIES_PER_BATCH]))
+        step = size * len(self._array) // max(self._array_bytes, 1) + 1
+        for first in range(0, len(self._array), step):
+            yield list(map(bytes, self._array[first : first + step]))
 
     def sample(self) -> list[Any]:
         """The first entries that can be parsed."""
@@ -112,7 +115,7 @@ def read_json(
 
         return read_records(entries.batches, records, settings, report)
     report.note(f"Each {report.unit} is a JSON message ({feed.preset or feed.lines}).")
-    batches = entries.batches()
+    batches = entries.batches(MESSAGE_BATCH_BYTES)
     if any(isinstance(entry, list) for entry in sample) and not mapped:
         batches = (list(map(_as_message, batch)) for batch in batches)
     return read_messages(batches, feed, report)

@@ -5,7 +5,6 @@ from operator import attrgetter
 from typing import Any
 
 import msgspec
-import numpy as np
 
 from stream_lism.baskets.batch import Baskets
 from stream_lism.errors import InputError
@@ -14,7 +13,7 @@ from stream_lism.feeds.reader import PARSE_ERRORS
 from stream_lism.files.outcome import Report
 from stream_lism.files.tables.baskets import read_table
 from stream_lism.files.tables.cells import quoted
-from stream_lism.files.tables.table import Block, Body, Row, Table, column_of
+from stream_lism.files.tables.table import Block, BlockBuilder, Body, Row, Table
 from stream_lism.settings.files import FileSettings
 
 Batches = Callable[[], Iterator[Sequence[bytes]]]
@@ -31,9 +30,10 @@ class Records(Table):
             yield from zip(numbers, map(msgspec.structs.astuple, records), strict=True)
 
     def blocks(self, wanted: Sequence[int], body: Body) -> Iterator[Block]:
+        builder = BlockBuilder(wanted)
         for numbers, records in self._decoded(wanted):
-            columns = {at: column_of(list(map(attrgetter(f"c{at}"), records))) for at in wanted}
-            yield Block(np.array(numbers, np.int64), columns)
+            builder.add(numbers, [list(map(attrgetter(f"c{at}"), records)) for at in wanted])
+        yield builder.block()
 
     def _decoded(self, wanted: Sequence[int]) -> Iterator[tuple[Sequence[int], list[Any]]]:
         keys = {f"c{at}": self._keys[at] for at in wanted}

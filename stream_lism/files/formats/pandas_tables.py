@@ -7,10 +7,9 @@ import numpy as np
 
 from stream_lism.files.outcome import Report
 from stream_lism.files.tables.cells import text_of
-from stream_lism.files.tables.table import Block, Body, Column, Row, Table
+from stream_lism.files.tables.table import CELLS_PER_BLOCK, Block, Body, Column, Row, Table
 
 _FIRST_ROWS = 1_000
-_CELLS_PER_BLOCK = 100_000_000
 
 
 class PandasTable(Table):
@@ -31,7 +30,7 @@ class PandasTable(Table):
             yield from enumerate(_plain_values(part), first + 1)
 
     def blocks(self, wanted: Sequence[int], body: Body) -> Iterator[Block]:
-        step = _CELLS_PER_BLOCK // len(wanted)
+        step = CELLS_PER_BLOCK // len(wanted)
         for first in range(0, len(self._frame), step):
             part = self._frame.iloc[first : first + step]
             columns = {at: _column_from(part.iloc[:, at]) for at in wanted}

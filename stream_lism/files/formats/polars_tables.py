@@ -40,21 +40,30 @@ class PolarsTable(Table):
 
 
 def column_from(cells: pl.Series) -> Column:
-    if cells.dtype == pl.String:
-        cells = cells.cast(pl.Categorical(pl.Categories.random()))
-    if isinstance(cells.dtype, pl.Categorical) and not cells.dtype.categories.is_global():
-        values = cells.dtype.categories.to_series().to_list()
-        codes = cells.to_physical().fill_null(len(values)).to_numpy().astype(np.int32)
-        return Column([*values, None], codes)
+    if cells.dtype in (pl.String, pl.Categorical, pl.Enum):
+        return coded_column(cells.cast(pl.String).cast(new_dictionary()))
     if cells.dtype == pl.Boolean:
         return Column([False, True, None], cells.cast(pl.Int8).fill_null(2).to_numpy())
     if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Null):
         return Column(cells.to_list(), np.arange(len(cells), dtype=np.int32))
-    if cells.dtype in (pl.Categorical, pl.Enum):
-        return column_from(cells.cast(pl.String))
     distinct = cells.unique()
     numbered = pl.int_range(len(distinct), dtype=pl.Int32, eager=True)
     return Column(distinct.to_list(), cells.replace_strict(distinct, numbered).to_numpy())
+
+
+def new_dictionary() -> pl.Categorical:
+    """A type whose codes count from 0, apart from those of any other column."""
+    return pl.Categorical(pl.Categories.random())
+
+
+def coded_column(cells: pl.Series) -> Column:
+    """From a series that is the only user of its dictionary."""
+    numbers = cells.to_physical()
+    used = numbers.drop_nulls().to_numpy()
+    size = int(used.max()) + 1 if len(used) else 0
+    values = pl.int_range(size, dtype=pl.UInt32, eager=True).cat.to(cells.dtype)
+    codes = numbers.fill_null(size).to_numpy() if cells.has_nulls() else used
+    return Column([*values.cast(pl.String).to_list(), None], codes.view(np.int32))
 
 
 def parquet_table(file: BinaryIO, report: Report) -> PolarsTable:

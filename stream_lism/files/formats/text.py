@@ -8,6 +8,8 @@ from stream_lism.errors import InputError
 from stream_lism.files.outcome import Report
 from stream_lism.files.source import Source
 
+SMALL_BLOCK_BYTES = 256 << 10
+
 _EVIDENCE_BYTES = 1 << 20
 
 
@@ -21,18 +23,17 @@ class Text:
         if not encoding and not self._encoding.startswith("utf"):
             report.note(f"Read the text as {self._encoding}; if names look wrong, give --encoding.")
 
-    def blocks(self) -> Iterator[bytes]:
-        return checked_blocks(self._source, self._encoding)
+    def blocks(self, size: int = SMALL_BLOCK_BYTES) -> Iterator[bytes]:
+        return checked_blocks(self._source, self._encoding, size)
 
     def top(self) -> list[str]:
         """The first lines, for telling how the rest is written."""
-        block = next(self.blocks(), b"")
-        return block[: block.find(b"\n", 100_000) + 1 or None].decode().split("\n")[:1000]
+        return next(self.blocks(), b"").decode().split("\n")[:1000]
 
 
-def checked_blocks(source: Source, encoding: str | None) -> Iterator[bytes]:
+def checked_blocks(source: Source, encoding: str | None, size: int) -> Iterator[bytes]:
     try:
-        for position, block in enumerate(source.blocks(encoding)):
+        for position, block in enumerate(source.blocks(encoding, size)):
             yield block if position else block.removeprefix(codecs.BOM_UTF8)
     except UnicodeError as error:
         raise InputError(f"it is not {encoding} text ({error}); give --encoding") from None

@@ -29,7 +29,8 @@ class Sheet(Table):
             names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == visible]
             if name is not None:
                 names = [own for own in book.sheet_names if own.casefold() == name.casefold()]
-            sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+            loaded = (book.get_sheet_by_name(own, load_merged_cells=True) for own in names)
+            sheets = [sheet for sheet in loaded if sheet.height]
         except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
             raise InputError(f"it is not a sound Excel workbook ({error})") from None
         # A short single column is a page of remarks.
@@ -40,7 +41,18 @@ class Sheet(Table):
         if len(book.sheet_names) > 1:
             report.note(f"Read the sheet {quoted(sheets[0].name)}, of {listed}.")
         self._rows = sheets[0].to_python()
-        self._first = (sheets[0].start or (0, 0))[0] + 1
+        top, left = sheets[0].start or (0, 0)
+        self._first = top + 1
+        for (first, column), (last, _) in sheets[0].merged_cell_ranges:
+            if first >= top and 0 <= column - left < sheets[0].width:
+                self._fill_down(first - top, last - top, column - left)
+
+    def _fill_down(self, first: int, last: int, column: int) -> None:
+        """A cell merged over several rows, as an order's number often is, belongs to each."""
+        for row in range(first + 1, min(last + 1, len(self._rows))):
+            if self._rows[row][column] != "" or self._rows[first][column] == "":
+                break
+            self._rows[row][column] = self._rows[first][column]
 
     def rows(self) -> Iterator[Row]:
         return enumerate(self._rows, self._first)

@@ -6,7 +6,8 @@ import json
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from enum import Enum, IntEnum
 from numbers import Real
 
@@ -94,28 +95,31 @@ def is_bracketed(text: str) -> bool:
     return len(text) > 1 and _CLOSING.get(text[0]) == text[-1]
 
 
-def split_list(cell: object, separator: str) -> list[object]:
+def split_list(cell: object, separator: str) -> Sequence[object]:
     """The items of `a,b`, `["a", "b"]`, `{a,b}` or a real list."""
     if not isinstance(cell, str):
         return list(cell) if isinstance(cell, list | tuple | set | np.ndarray) else [cell]
     text = cell.strip()
+    if '"' not in text and text[:1] not in _CLOSING:
+        return text.split(separator)
     if is_bracketed(text) and (text[0] != "(" or text[1] in "'\""):
         text = text[1:-1].strip()
         if text.startswith(("'", '"')) and (literal := _literal_list(text)) is not None:
             return literal
-    if '"' in text and len(separator) == 1 and "\n" not in text:
-        return list(next(csv.reader([text], delimiter=separator, skipinitialspace=True)))
-    return list(text.split(separator))
+    if '"' in text and len(separator) == 1:
+        with suppress(csv.Error, ValueError):
+            return next(csv.reader([text], delimiter=separator, skipinitialspace=True))
+    return text.split(separator)
 
 
 def _literal_list(text: str) -> list[object] | None:
     """Quoted items as JSON or Python writes them. numpy prints them with no commas."""
     if "\\" not in text and not _QUOTED_ITEM.sub("", text).strip(", \n"):
         return [item[1:-1] for item in _QUOTED_ITEM.findall(text)]
-    try:
-        return list(json.loads(f"[{text}]") if text[0] == '"' else ast.literal_eval(f"[{text}]"))
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return None
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return list(parse(f"[{text}]"))
+    return None
 
 
 def list_separator(texts: Iterable[str]) -> str | None:

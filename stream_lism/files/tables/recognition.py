@@ -114,6 +114,10 @@ class _Recogniser:
                 "Give --id-column, once for each column of the key, or --item-separator if "
                 "a cell holds a whole basket",
             )
+        receipts = sample.columns[plan.ids[-1]]
+        if not settings.id_column and receipts.count("") > max(len(receipts) / 5, 2):
+            problem = f"{sample.label(plan.ids[-1])} is blank in many rows"
+            raise sample.unclear(problem, "Give --id-column a column that every line has")
         names = [at for at in columns_for(Role.NAME, sample.names) if at != item]
         name = (
             sample.find(settings.name_column) if settings.name_column else min(names, default=None)

@@ -108,7 +108,7 @@ def sample_of(table: Table, top: list[TextRow], settings: FileSettings) -> Sampl
         table.report.note(f"Skipped the title above {where}, from {quoted(_filled(rows[0])[0])}.")
     if header is None:
         return Sample([], rows[first:], top[first][0])
-    return Sample(rows[header], rows[first:], top[header][0] + 1)
+    return Sample(rows[header], rows[first:], top[first][0])
 
 
 def text_rows(table: Table, settings: FileSettings) -> tuple[Texts, list[Texts]]:
@@ -152,7 +152,7 @@ def _header_position(rows: list[Texts], settings: FileSettings) -> int | None:
     best = max(known, key=lambda at: (known[at], at in full))
     names = _filled(rows[best])
     if (known[best] >= 2 or known[best] == len(names)) and _is_new(names, rows[best + 1 :]):
-        ragged = len({len(_trimmed(row)) for row in rows[best + 1 :]}) > 1
+        ragged = _is_ragged(rows[best + 1 :])
         if best == 0 or best in full or not ragged or known[best] == len(names) > 1:
             return best
     for at in full[:2]:
@@ -160,7 +160,14 @@ def _header_position(rows: list[Texts], settings: FileSettings) -> int | None:
             return at
     if full and _heads_other_kinds(rows[full[0]], rows[full[0] + 1 :]):
         return full[0]
-    return min(full, default=0) if settings.header or named else None
+    if not (settings.header or named):
+        return None
+    under = rows[full[0] + 1 :] if full else []
+    return full[0] if under and all(len(row) == len(rows[full[0]]) for row in under[:5]) else 0
+
+
+def _is_ragged(rows: list[Texts]) -> bool:
+    return len({len(_trimmed(row)) for row in rows}) > 1
 
 
 def _is_full(row: Texts, width: int) -> bool:

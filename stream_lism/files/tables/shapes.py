@@ -43,7 +43,7 @@ def one_hot_columns(sample: Sample, *, certain: bool) -> list[int]:
             unknown.append(at)
     if not certain and len(flags) < len(amounts) * 4 and not _is_sparse(sample, flags + amounts):
         return []
-    if amounts[:1] == [0] and is_unique(sample.columns[0]):
+    if amounts[:1] == [0] and len(sample.rows) > 2 and _counts_up(sample.columns[0]):
         del amounts[0]
     found = sorted(flags + amounts + empty)
     marked = any(cell.lower() not in MISSING for at in found for cell in sample.columns[at] if cell)
@@ -77,14 +77,14 @@ def looks_like_records(sample: Sample) -> bool:
     full = [column for column in sample.columns if sum(map(bool, column)) > len(column) * 0.9]
     sizes = Counter(max(at for at, cell in enumerate(row) if cell) for row in sample.rows)
     regular = sizes.most_common(1)[0][1] > len(sample.rows) * 0.9
-    if len(full) < 2:
+    if sample.names:
+        named = {at for at, name in enumerate(sample.names) if name} - label_columns(sample)
+        return len(named) > 1 or (regular and len(full) > 1)
+    if len(full) < 2 or not regular:
         return False
     kinds = [usual_kind(column) for column in full]
-    labels = label_columns(sample)
-    if not regular:
-        return bool(sample.names) and len(set(kinds[len(labels) :])) > 1
-    if sample.names or len(set(kinds) - {None}) > 1:
-        return bool(sample.names) or len(sample.rows) > 2
+    if len(set(kinds) - {None}) > 1:
+        return len(sample.rows) > 2
     return _gathers(full[0], full[1], words=kinds[0] is Kind.TEXT)
 
 
@@ -107,7 +107,7 @@ def label_columns(sample: Sample) -> set[int]:
         rest = range(at + 1, sample.width)
         items = usual_kind(cell for row in sample.rows[:200] for cell in row[at + 1 :])
         filled = sum(map(bool, column)) > len(column) * 0.9
-        unlike = kind not in (Kind.TEXT, None) and items is Kind.TEXT and len(column) > 2
+        unlike = kind not in (Kind.TEXT, None) and items is Kind.TEXT and len(set(column)) > 2
         counts = len(column) >= _TELLING_ROWS and (
             _counts_up(column) or holds_sizes(sample, at, rest)
         )

@@ -1,22 +1,25 @@
 """What every tabular format offers: numbered rows, and blocks of dictionary-coded columns."""
 
 from abc import ABC, abstractmethod
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import islice
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from stream_lism.baskets.batch import Integers
+from stream_lism.files.coding import Coder
 from stream_lism.files.outcome import Report, counted
 from stream_lism.files.tables.cells import text_of
 
 Row = tuple[int, Sequence[object]]
 
-CELLS_PER_BATCH = 500_000
+ROWS_PER_BATCH = 500
+# A wide table is handed over in blocks of about this size, to bound memory.
+CELLS_PER_BLOCK = 30_000_000
 
 
 class Column(NamedTuple):
@@ -66,7 +69,14 @@ class Table(ABC):
         self, rows: Iterable[Row], wanted: Sequence[int], body: Body
     ) -> Iterator[Block]:
         sound = (row for row in rows if row[0] >= body.start and self._is_sound(row, body))
-        return (block_of(batch, wanted) for batch in batches(sound, body.most))
+        builder = BlockBuilder(wanted)
+        for batch in batches(sound):
+            builder.add_rows(batch)
+            if builder.cells > CELLS_PER_BLOCK:
+                yield builder.block()
+                builder = BlockBuilder(wanted)
+        if builder.cells:
+            yield builder.block()
 
     def _is_sound(self, row: Row, body: Body) -> bool:
         number, cells = row
@@ -79,27 +89,43 @@ class Table(ABC):
         return False
 
 
-def batches(rows: Iterable[Row], width: int) -> Iterator[list[Row]]:
+class BlockBuilder:
+    """Codes a few rows at a time, while their cells are still in the processor's cache."""
+
+    def __init__(self, wanted: Sequence[int]) -> None:
+        self.cells = 0
+        self._wanted = wanted
+        self._numbers: list[Integers] = [np.empty(0, np.int64)]
+        self._coders = [Coder() for _ in wanted]
+
+    def add(self, numbers: Sequence[int], columns: Sequence[Sequence[object]]) -> None:
+        self.cells += len(numbers) * len(columns)
+        self._numbers.append(np.array(numbers, np.int64))
+        for coder, cells in zip(self._coders, columns, strict=True):
+            coder.add(cells)
+
+    def add_rows(self, rows: Sequence[Row]) -> None:
+        numbers, cells = zip(*rows, strict=True)
+        width = max(self._wanted, default=-1) + 1
+        if min(map(len, cells)) < width:
+            cells = tuple([*row, *[None] * (width - len(row))] for row in cells)
+        self.add(numbers, [list(map(itemgetter(at), cells)) for at in self._wanted])
+
+    def block(self) -> Block:
+        columns = (Column(coder.values(), coder.codes()) for coder in self._coders)
+        return Block(np.concatenate(self._numbers), dict(zip(self._wanted, columns, strict=True)))
+
+
+def batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
     remaining = iter(rows)
-    while batch := list(islice(remaining, CELLS_PER_BATCH // width + 1)):
+    while batch := list(islice(remaining, ROWS_PER_BATCH)):
         yield batch
 
 
-def block_of(rows: Sequence[Row], wanted: Iterable[int]) -> Block:
-    columns = {
-        at: column_of([cells[at] if at < len(cells) else None for _, cells in rows])
-        for at in wanted
-    }
-    return Block(np.array([number for number, _ in rows], np.int64), columns)
-
-
 def column_of(cells: Sequence[object]) -> Column:
-    code_of: defaultdict[object, int] = defaultdict(count().__next__)
-    try:
-        codes = np.fromiter(map(code_of.__getitem__, cells), np.int32, len(cells))
-    except TypeError:  # Lists cannot be hashed, and seldom repeat.
-        return Column(cells, np.arange(len(cells), dtype=np.int32))
-    return Column(list(code_of), codes)
+    coder = Coder()
+    coder.add(cells)
+    return Column(coder.values(), coder.codes())
 
 
 def joined(blocks: Sequence[Block], wanted: Iterable[int]) -> Block:

@@ -100,7 +100,10 @@ def _unread(column: Column, report: Report) -> Times:
 def _seconds_both_ways(column: Column) -> Floats:
     """For each distinct value, its time if the day comes first and if the month does."""
     texts = [text_of(value)[:100] for value in column.values]
-    seconds, faults = seconds_of(texts)
+    # Blanks borrow another value for a moment, since times all of one kind are read far faster.
+    stand_in = next(filter(None, texts), "")
+    seconds, faults = seconds_of([text or stand_in for text in texts])
+    seconds[[at for at, text in enumerate(texts) if not text]] = np.nan
     both = np.column_stack([seconds, seconds])
     # What is no message's time, or would be an unlikely one, may be a local spelling.
     others = list({*faults, *np.flatnonzero((seconds < 1e8) | (seconds > 1e10)).tolist()})

@@ -1,18 +1,26 @@
 """The layouts in which each row is a whole basket."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from stream_lism.baskets.batch import Baskets, Integers, concatenate
-from stream_lism.baskets.rules import Packed, pack, pack_lines
+from stream_lism.baskets.rules import Packed, pack_lines
+from stream_lism.files.coding import Packer
 from stream_lism.files.outcome import Report
 from stream_lism.files.tables import keys
-from stream_lism.files.tables.cells import Bought, flag_bought, quoted, split_list
+from stream_lism.files.tables.cells import Bought, flag_bought, quoted, split_list, text_of
 from stream_lism.files.tables.plan import Plan
 from stream_lism.files.tables.sample import Sample
-from stream_lism.files.tables.table import Block, Table, batches, block_of, joined
+from stream_lism.files.tables.table import (
+    ROWS_PER_BATCH,
+    Block,
+    BlockBuilder,
+    Table,
+    batches,
+    joined,
+)
 from stream_lism.files.tables.times import read_times
 from stream_lism.settings.files import DayOrder
 
@@ -59,20 +67,31 @@ def _cells(table: Table, sample: Sample, plan: Plan) -> Parts:
     span = slice(first, None if last + 1 >= sample.width else last + 1)
     holes = [at - first for at in sorted(set(range(first, last)) - set(plan.items))]
     body = (row for row in table.rows() if row[0] >= sample.start)
-    for batch in batches(body, min(sample.width, 20)):
+    packer, labels = Packer(), BlockBuilder(plan.labels)
+    for batch in batches(body):
         rows = [cells[span] for _, cells in batch]
         if holes or plan.padding:
             rows = [
-                [cell for at, cell in enumerate(row) if at not in holes and cell != plan.padding]
+                [
+                    cell
+                    for at, cell in enumerate(row)
+                    if at not in holes and text_of(cell) != plan.padding
+                ]
                 for row in rows
             ]
-        yield block_of(batch, plan.labels), _packed(rows)
+        packer.add(rows)
+        labels.add_rows(batch)
+    yield labels.block(), packer.packed()
 
 
 def _lists(table: Table, sample: Sample, plan: Plan) -> Parts:
     for block in table.blocks(plan.columns, sample.body):
         cells, codes = block.columns[plan.items[0]]
-        distinct = _packed([split_list(cell, plan.item_separator) for cell in cells])
+        packer = Packer()
+        for first in range(0, len(cells), ROWS_PER_BATCH):
+            batch = cells[first : first + ROWS_PER_BATCH]
+            packer.add([split_list(cell, plan.item_separator) for cell in batch])
+        distinct = packer.packed()
         rows = np.flatnonzero(np.isin(codes, list(distinct.rejected))).tolist()
         rejected = {row: distinct.rejected[codes[row]] for row in rows}
         yield block, Packed(distinct.baskets.select(codes), rejected)
@@ -96,11 +115,3 @@ def _flags(table: Table, sample: Sample, plan: Plan) -> Parts:
         sound = ~np.isin(lines, list(unread))
         packed = pack_lines(names, codes[sound], lines[sound], len(block.numbers))
         yield block, Packed(packed.baskets, packed.rejected | unread)
-
-
-def _packed(rows: Sequence[Sequence[object]]) -> Packed:
-    try:
-        return pack(rows)
-    except TypeError:
-        # A nested value cannot be hashed. As a tuple it can, and the rules then refuse its row.
-        return pack([[() if cell.__hash__ is None else cell for cell in row] for row in rows])
