@@ -1,7 +1,6 @@
 """Noticing that a feed and its settings do not fit, where no single message is at fault."""
 
 from collections.abc import Sequence
-from operator import attrgetter
 
 import numpy as np
 
@@ -39,8 +38,8 @@ CROWDED = (
 # How many messages it takes before a lack of pairs, or of baskets, is more than chance.
 ENOUGH_MESSAGES = 20
 ENOUGH_FILTERED_MESSAGES = 1_000
-# The keys of this many lines in a batch are plenty to tell how a feed is keyed.
-WATCHED_LINES = 200
+# The keys of this many messages in a batch are plenty to tell how a feed is keyed.
+WATCHED_MESSAGES = 200
 
 
 class Advisor:
@@ -83,18 +82,17 @@ class Advisor:
             self.warn(NO_PAIRS)
 
     def watch_delivery(self, read: Read, records: Sequence[Record], timestamps: Integers) -> None:
+        keys = (records[source].key for source in read.sources[:WATCHED_MESSAGES].tolist())
+        keyed = zip(read.baskets.ids, keys, strict=False)
         if not self._feed.one_line_per_message:
-            if UNKEYED not in self._warnings and not all(map(attrgetter("key"), records)):
-                identified = read.sources[read.baskets.ids != np.array(None)]
-                if not all(records[source].key for source in identified.tolist()):
-                    self.warn(UNKEYED)
+            if any(order is not None and key is None for order, key in keyed):
+                self.warn(UNKEYED)
             return
         if (np.maximum.accumulate(timestamps) - timestamps > self._feed.idle_seconds * 1000).any():
             self.warn(CLOCKS_DISAGREE)
-        if len(self._key_of) > WATCHED_LINES:
+        if len(self._key_of) > WATCHED_MESSAGES:
             self._key_of.clear()
-        for order, source in zip(read.baskets.ids, read.sources[:WATCHED_LINES], strict=False):
-            key = records[source].key
+        for order, key in keyed:
             if key is None or self._key_of.setdefault(order, key) != key:
                 self.warn(NOT_KEYED_BY_ORDER)
                 break

@@ -6,6 +6,9 @@ from typing import TypeVar
 Value = TypeVar("Value")
 Result = TypeVar("Result")
 
+# The reason for each position that is rejected.
+Faults = dict[int, str]
+
 
 def map_past_errors(
     function: Callable[[Value], Result],
@@ -26,3 +29,11 @@ def map_past_errors(
             results.append(placeholder)
         else:
             return results, failures
+
+
+def lacking(path: str, values: list[object], excused: Iterable[int] = ()) -> Faults:
+    """A fault for each place where a path that is needed gave None."""
+    if None not in values:
+        return {}
+    places = {at for at, value in enumerate(values) if value is None}.difference(excused)
+    return dict.fromkeys(places, f"the message has no `{path.removesuffix('[]')}`")

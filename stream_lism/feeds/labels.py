@@ -1,6 +1,7 @@
 """Basket ids and display names, as text."""
 
 from collections.abc import Mapping, Sequence
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -55,8 +56,10 @@ def names_of(items: Sequence[str], given: Mapping[Any, Any]) -> dict[str, str]:
         return {}
     labels = list(map(given.get, items))
     if None in labels:
-        cleaned, _ = map_past_errors(clean_item, given, (InputError,), "")
-        labels = list(map(dict(zip(cleaned, given.values(), strict=True)).get, items))
+        unclean = list(filterfalse(set(items).__contains__, given))
+        cleaned, _ = map_past_errors(clean_item, unclean, (InputError,), "")
+        renamed = dict(zip(cleaned, map(given.get, unclean), strict=True))
+        labels = list(map(given.get, items, map(renamed.get, items)))
     return {
         item: text
         for item, label in zip(items, labels, strict=True)

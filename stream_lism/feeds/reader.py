@@ -1,30 +1,24 @@
 """From JSON payloads to baskets, by a feed's mapping."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import compress, repeat
-from math import nan
-from operator import is_not
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from stream_lism.baskets.batch import Baskets, Integers, Mask, starts_of
-from stream_lism.baskets.rules import pack
-from stream_lism.feeds.faults import map_past_errors
+from stream_lism.baskets.batch import Baskets, Integers, Mask
+from stream_lism.feeds.faults import Faults, lacking, map_past_errors
 from stream_lism.feeds.labels import ids_of, names_of
-from stream_lism.feeds.layout import ABSENT, NAMES, compile_layout
+from stream_lism.feeds.layout import compile_layout
 from stream_lism.feeds.limits import MAX_MESSAGE_BYTES, SAFE_NESTING, size_fault
+from stream_lism.feeds.lines import listed_items, mapped_items
 from stream_lism.feeds.paths import column
-from stream_lism.feeds.rows import Rows, first_given, flattened, meeting
+from stream_lism.feeds.rows import Rows, first_given, meeting
 from stream_lism.feeds.times import seconds_of
 from stream_lism.settings.feed import FeedSettings
 
 PARSE_ERRORS = (msgspec.DecodeError, ValueError, RecursionError)
-
-Faults = dict[int, str]
 
 
 @dataclass(frozen=True)
@@ -51,19 +45,21 @@ class MessageReader:
         layout, feed = self._layout, self._feed
         messages, failures, faults = self._parse(payloads)
         if layout.baskets:
-            faults = _lacking(layout.baskets, column(messages, layout.baskets), failures) | faults
+            faults = lacking(layout.baskets, column(messages, layout.baskets), failures) | faults
 
         rows = Rows.of(messages, layout.baskets)
         counted, ends = self._filter(rows)
         wanted = (counted | ends) & ~np.isin(rows.sources, list(failures))
         rows, counted, ends = rows.keep(wanted), counted[wanted], ends[wanted]
 
-        lines, names, row_faults = self._lines(rows, counted, ends)
-        packed = pack(lines)
+        if feed.item:
+            packed, names, row_faults = mapped_items(rows, counted, ends, feed, layout)
+        else:
+            packed, names, row_faults = listed_items(rows, layout)
         times, time_faults = seconds_of(first_given(feed.time, rows.column, len(rows)))
         ids, id_faults = ids_of(list(map(rows.column, feed.id)), len(rows))
         if feed.one_line_per_message:
-            id_faults = _lacking(" or ".join(feed.id), ids.tolist()) | id_faults
+            id_faults = lacking(" or ".join(feed.id), ids.tolist()) | id_faults
         for row, reason in (id_faults | time_faults | packed.rejected | row_faults).items():
             faults[int(rows.sources[row])] = reason
 
@@ -110,62 +106,6 @@ class MessageReader:
             return False
         counted, ends = self._filter(Rows.of(self._unwrapped([message]), self._layout.baskets))
         return not (counted | ends).any()
-
-    def _lines(
-        self, rows: Rows, counted: Mask, ends: Mask
-    ) -> tuple[list[Any], Mapping[Any, Any], Faults]:
-        """Each row's raw items, their raw names, and the rows that are at fault."""
-        feed, path = self._feed, self._layout.lines
-        lists = rows.column(path) if path else list(zip(rows.baskets))
-        faults = _lacking(path, lists)
-        if not feed.item:
-            for row in faults:
-                lists[row] = ()
-            names: dict[str, Any] = {}
-            for some in filter(None, rows.column(NAMES)):
-                names.update(some)
-            return lists, names, faults
-
-        lines, sizes = flattened(lists)
-        owners = np.repeat(np.arange(len(rows)), sizes)
-        in_line = partial(column, lines)
-        bought = counted[owners] & meeting(self._layout.line_filter, in_line, len(lines))
-        if feed.quantity:
-            quantities, unreadable = _numbers(in_line(feed.quantity))
-            for line in unreadable:
-                if bought[line]:
-                    faults[int(owners[line])] = f"`{feed.quantity}` is not a number"
-            bought &= ~(quantities <= 0)
-
-        items = first_given(feed.item, partial(in_line, missing=ABSENT), len(lines))
-        had_lines = np.bincount(owners[bought], minlength=len(rows)) > 0
-        bought &= np.fromiter(map(is_not, items, repeat(ABSENT)), bool, len(items))
-        sizes = np.bincount(owners[bought], minlength=len(rows))
-        for row in np.flatnonzero(had_lines & (sizes == 0) & ~ends).tolist():
-            faults[row] = f"no line has `{' or '.join(feed.item)}`"
-
-        kept, starts = bought.tolist(), starts_of(sizes).tolist()
-        items = list(compress(items, kept))
-        labels = list(compress(first_given(feed.name, in_line, len(lines)), kept))
-        names = dict(compress(zip(items, labels, strict=True), labels))
-        return list(map(items.__getitem__, map(slice, starts, starts[1:]))), names, faults
-
-
-def _lacking(path: str, values: list[Any], excused: Iterable[int] = ()) -> Faults:
-    if None not in values:
-        return {}
-    lacking = {at for at, value in enumerate(values) if value is None}.difference(excused)
-    return dict.fromkeys(lacking, f"the message has no `{path.removesuffix('[]')}`")
-
-
-def _numbers(values: list[Any]) -> tuple[Any, Iterable[int]]:
-    """Numbers or their text as floats, NaN for none, and the positions that are neither."""
-    try:
-        return np.array(values, np.float64), ()
-    except ValueError:
-        given = (nan if value is None or value == "" else value for value in values)
-        numbers, failures = map_past_errors(float, given, (ValueError,), nan)
-        return np.array(numbers), failures
 
 
 def _reason(error: Exception, payload: bytes) -> str:

@@ -47,6 +47,11 @@ def test_nested_items_fall_back_in_order():
     assert list(decoded.baskets) == [["0", "y", "z"]]
 
 
+def test_an_item_takes_the_last_name_that_a_line_gives_it():
+    lines = [{"sku": 7, "label": label} for label in ("Old", "Tea", None, "")] + [{"sku": 8}]
+    assert decode(cart(*lines), name="label", **LINES).baskets.names == {"7": "Tea"}
+
+
 def test_any_json_key_can_be_a_step():
     message = {"Order No": 1, "line-items": [{"@sku": "a", "__class__": "Tea"}]}
     decoded = decode(message, id="Order No", lines="line-items", item="@sku", name="__class__")
