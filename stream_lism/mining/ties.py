@@ -24,7 +24,7 @@ EVEN_SHARE = 0.75
 STEEPNESS = 1.5
 
 # However rare two items are, a few baskets may be one shopper's habit.
-MOST_SURPRISE_PER_BASKET = 4
+MOST_SURPRISE_PER_BASKET = 3.75
 
 # Two items with this share of their neighbours in common fill one place in an intent.
 TWIN_SHARE = 0.9
@@ -37,7 +37,7 @@ class Ties:
     """The symmetric matrix of ties, and the links to grow itemsets from, most promising first."""
 
     matrix: csr_array
-    seeds: list[tuple[int, int]]
+    seeds: list[tuple[int, int, int]]
 
 
 def ties_of(
@@ -68,7 +68,12 @@ def ties_of(
     firm = np.flatnonzero(tie > EVEN)
     seeds = firm[values_at(graph, edges.first[firm], edges.second[firm]) > 0]
     seeds = seeds[np.argsort(-promise[seeds], kind="stable")]
-    ends = zip(edges.first[seeds].tolist(), edges.second[seeds].tolist(), promise[seeds].astype(int).tolist(), strict=True)
+    ends = zip(
+        edges.first[seeds].tolist(),
+        edges.second[seeds].tolist(),
+        promise[seeds].astype(int).tolist(),
+        strict=True,
+    )
     return Ties(edges.matrix(tie), list(ends))
 
 

@@ -1,0 +1,42 @@
+"""Carrying published itemsets forward, so that they change only on clear evidence."""
+
+from collections.abc import Mapping
+
+from stream_lism.mining.ground import Clique, Ground
+from stream_lism.mining.growth import grow
+from stream_lism.mining.ties import EVEN
+
+# An itemset is regrown when that adds this much value for each of its members...
+CLEAR_GAIN = 0.2
+# ...or when a member's mean tie has fallen this low.
+LOST_TIE = 0.25
+
+
+def revised(ground: Ground, previous: Mapping[str, list[int]]) -> list[Clique]:
+    """Each previous itemset that still has support, as it was or clearly bettered.
+
+    Small changes wait until they add up, and are then made all at once. The ground is left as
+    it was found.
+    """
+    cliques = [ground.clique(members, id) for id, members in previous.items()]
+    for clique in cliques:
+        ground.cover(clique)
+    kept = []
+    for clique in cliques:
+        ground.cover(clique, -1)
+        if successor := _successor(ground, clique):
+            ground.cover(successor)
+            kept.append(successor)
+    for clique in kept:
+        ground.cover(clique, -1)
+    return kept
+
+
+def _successor(ground: Ground, old: Clique) -> Clique | None:
+    members = sorted(grow(ground, old.members).members)
+    new = old if members == old.members else ground.clique(members, old.id)
+    gain = new.value(ground.worth) - old.value(ground.worth)
+    if gain <= CLEAR_GAIN * len(old.members) and ground.loosest(old) >= LOST_TIE:
+        return old
+    related = len(set(members).intersection(old.members)) >= 2
+    return new if related and ground.loosest(new) > EVEN else None
