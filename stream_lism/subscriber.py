@@ -5,8 +5,8 @@ import threading
 from collections.abc import Callable, Iterable
 from typing import Self
 
-from stream_lism.answers.carts import cleaned_items
 from stream_lism.broker.base import Broker, TopicReader
+from stream_lism.carts import cleaned_items
 from stream_lism.errors import NoSnapshotError, OutageError
 from stream_lism.output.copies import Copy, Intent
 from stream_lism.output.messages import SNAPSHOT_KEY, Replica

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from stream_lism.answers.carts import cleaned_item, cleaned_items
+from stream_lism.carts import cleaned_item, cleaned_items
 from stream_lism.errors import InputError, NoSnapshotError
 from stream_lism.exclusions import Exclusions
 from stream_lism.mining import explanation
@@ -54,7 +54,7 @@ class Answers(ABC):
             return Found([], [obstacle or f"{entry.name} is in no itemset."])
         own, end = entry.itemsets, None if top is None else offset + top
         if entry.overflow and (end is None or end > len(own)):
-            own = [itemset for itemset in self._ranked(0, None) if entry.item in itemset.items]
+            own = self._itemsets_of(entry.item, end)
         return Found(own[offset:end])
 
     def related(self, item: Item, top: int | None = None) -> Found[Neighbour]:
@@ -178,6 +178,9 @@ class Answers(ABC):
 
     @abstractmethod
     def _ranked(self, offset: int, top: int | None) -> Found[Itemset]: ...
+
+    @abstractmethod
+    def _itemsets_of(self, item: str, end: int | None) -> list[Itemset]: ...
 
     @abstractmethod
     def _look_up(self, texts: list[str], parts: tuple[Part, ...]) -> Lookup: ...

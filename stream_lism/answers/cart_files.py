@@ -5,7 +5,7 @@ import io
 
 import msgspec
 
-from stream_lism.answers.carts import cleaned_items
+from stream_lism.carts import cleaned_items
 from stream_lism.errors import InputError
 from stream_lism.files.source import open_source
 
@@ -21,7 +21,7 @@ def read_carts(path: str) -> list[list[str]]:
     """Each line is a cart: `{"items": [...]}`, a JSON array, or items between commas."""
     try:
         with open_source(path) as source:
-            text = b"".join(source.blocks("utf-8-sig")).decode()
+            text = source.open().read().decode("utf-8-sig")
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
     except UnicodeError:

@@ -98,6 +98,9 @@ class Client(Answers):
         info, itemsets = snapshots.read_top(self._store, offset, top)
         return Found(itemsets, info.notes)
 
+    def _itemsets_of(self, item: str, end: int | None) -> list[Itemset]:
+        return snapshots.read_itemsets_of(self._store, item, end)
+
     def _look_up(self, texts: list[str], parts: tuple[Part, ...]) -> Lookup:
         return self._lookups.read(texts, parts)
 

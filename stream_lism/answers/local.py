@@ -12,7 +12,7 @@ from stream_lism.baskets.items import clean_item
 from stream_lism.errors import InputError
 from stream_lism.exclusions import Exclusions
 from stream_lism.mining.explanation import Calibration
-from stream_lism.output.index import Entry, Lookup, Part, ids_by_name, positions_by_item
+from stream_lism.output.index import Entry, Lookup, Part, Positions, ids_by_name, positions_by_item
 from stream_lism.results import Found, Itemset, PairCounts, SnapshotInfo
 from stream_lism.settings.feed import CatalogueSettings
 from stream_lism.settings.files import FileSettings
@@ -111,6 +111,10 @@ class LocalClient(Answers):
         itemsets = self.mined.itemsets
         return Found(itemsets[offset : None if top is None else offset + top], itemsets.notes)
 
+    def _itemsets_of(self, item: str, end: int | None) -> list[Itemset]:
+        listed, rest = self._positions
+        return [self.mined.itemsets[at] for at in (listed[item] + rest[item])[:end]]
+
     def _look_up(self, texts: list[str], parts: tuple[Part, ...]) -> Lookup:
         return Lookup(
             [self._entries.get((text, parts)) or self._new_entry(text, parts) for text in texts],
@@ -133,9 +137,9 @@ class LocalClient(Answers):
             return Entry(text, namesakes=namesakes.get(text, ()))
         found: dict[str, Any] = {}
         if "itemsets" in parts:
-            positions, overflow = self._positions
-            found["itemsets"] = [self.mined.itemsets[at] for at in positions.get(item, ())]
-            found["overflow"] = overflow.get(item, 0)
+            listed, rest = self._positions
+            found["itemsets"] = [self.mined.itemsets[at] for at in listed.get(item, ())]
+            found["overflow"] = len(rest.get(item, ()))
         if "weights" in parts:
             found["weights"] = self._model.row(item)
         if {"related", "substitutes", "profile"} & {*parts} and (
@@ -166,7 +170,7 @@ class LocalClient(Answers):
         return ids_by_name(self._names)
 
     @cached_property
-    def _positions(self) -> tuple[dict[str, list[int]], dict[str, int]]:
+    def _positions(self) -> tuple[Positions, Positions]:
         return positions_by_item(self.mined.itemsets)
 
     @cached_property

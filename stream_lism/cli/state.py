@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from stream_lism.answers.carts import cleaned_items
+from stream_lism.carts import cleaned_items
 from stream_lism.cli.groups import grouped
 from stream_lism.cli.options import ConfigOption, settings_from
 from stream_lism.cli.output import Cells, Output, note

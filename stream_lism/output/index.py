@@ -18,6 +18,7 @@ MOST_NAMESAKES = 10
 
 # The fields of an `Entry` that are read only on request. Each is also the name of a Redis hash.
 Part = Literal["itemsets", "overflow", "related", "substitutes", "profile", "weights"]
+Positions = dict[str, list[int]]
 
 
 class Entry(Struct, frozen=True):
@@ -47,22 +48,22 @@ class Lookup(Struct, frozen=True):
     popular: Popular | None = None
 
 
-def positions_by_item(itemsets: Sequence[Itemset]) -> tuple[dict[str, list[int]], dict[str, int]]:
-    """For each item, where its best itemsets stand; and how many more there are, if any."""
-    positions: defaultdict[str, list[int]] = defaultdict(list)
+def positions_by_item(itemsets: Sequence[Itemset]) -> tuple[Positions, Positions]:
+    """For each item, where its best itemsets stand; and where the rest do, if there are more."""
+    listed: defaultdict[str, list[int]] = defaultdict(list)
     for position, itemset in enumerate(itemsets):
         for item in itemset.items:
-            positions[item].append(position)
-    overflow = {}
-    for item, own in positions.items():
-        listed = members = 0
-        while listed < min(len(own), MOST_ITEMSETS_LISTED) and members < MOST_MEMBERS_LISTED:
-            members += len(itemsets[own[listed]].items)
-            listed += 1
-        if listed < len(own):
-            overflow[item] = len(own) - listed
-            del own[listed:]
-    return dict(positions), overflow
+            listed[item].append(position)
+    rest = {}
+    for item, own in listed.items():
+        kept = members = 0
+        while kept < min(len(own), MOST_ITEMSETS_LISTED) and members < MOST_MEMBERS_LISTED:
+            members += len(itemsets[own[kept]].items)
+            kept += 1
+        if kept < len(own):
+            rest[item] = own[kept:]
+            del own[kept:]
+    return dict(listed), rest
 
 
 def ids_by_name(names: Mapping[str, str]) -> tuple[dict[str, str], dict[str, list[str]]]:
@@ -73,5 +74,6 @@ def ids_by_name(names: Mapping[str, str]) -> tuple[dict[str, str], dict[str, lis
         if name not in names and (first := ids.setdefault(name, item)) != item:
             namesakes.setdefault(name, [first]).append(item)
     for name, items in namesakes.items():
+        items.sort()
         del ids[name], items[MOST_NAMESAKES:]
     return ids, namesakes

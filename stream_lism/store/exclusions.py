@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
-from stream_lism.baskets.items import clean_item
+from stream_lism.carts import cleaned_item
 from stream_lism.errors import InputError
 from stream_lism.exclusions import Exclusions
 from stream_lism.store.connection import Store, redis_errors
@@ -26,7 +26,7 @@ def exclusions_from(members: frozenset[bytes]) -> Exclusions:
 def add_exclusions(store: Store, entries: Iterable[object]) -> list[str]:
     """Exclude these items, names or patterns, and return those that are new."""
     held = read_exclusions(store).entries
-    new = [entry for entry in _cleaned(entries) if entry not in held]
+    new = [entry for entry in dict.fromkeys(map(cleaned_item, entries)) if entry not in held]
     if len(held) + len(new) > MAX_EXCLUSIONS:
         raise InputError(f"at most {MAX_EXCLUSIONS:,} exclusions are kept; use patterns for more")
     if new:
@@ -38,15 +38,8 @@ def add_exclusions(store: Store, entries: Iterable[object]) -> list[str]:
 def remove_exclusions(store: Store, entries: Iterable[object]) -> list[str]:
     """Drop these entries, and return those that were there."""
     held = read_exclusions(store).entries
-    found = [entry for entry in _cleaned(entries) if entry in held]
+    found = [entry for entry in dict.fromkeys(map(cleaned_item, entries)) if entry in held]
     if found:
         with redis_errors():
             store.redis.srem(store.keys.exclusions, *found)
     return found
-
-
-def _cleaned(entries: Iterable[object]) -> list[str]:
-    cleaned = list(dict.fromkeys(map(clean_item, entries)))
-    if "" in cleaned:
-        raise InputError("an exclusion cannot be blank")
-    return cleaned

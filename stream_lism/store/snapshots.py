@@ -81,7 +81,7 @@ def write_snapshot(
         about,
         *_itemset_tables(mined.itemsets),
         *_profile_tables(mined.profiles()),
-        *_name_tables(dict(zip(mined._source.counts.items, mined._source.labels, strict=True))),
+        *_name_tables(mined.names),
         Ranking("changes", map(encode, islice(changes, CHANGES_KEPT))),
     )
 
@@ -94,12 +94,14 @@ def write_model(store: Store, token: str, model: "Model") -> None:
 
 def _itemset_tables(itemsets: Sequence[Itemset]) -> Iterator[Hash | Ranking]:
     texts = list(map(encode, itemsets))
-    positions, overflow = positions_by_item(itemsets)
-    lists = (_json_array(map(texts.__getitem__, own)) for own in positions.values())
+    ids = [itemset.id for itemset in itemsets]
+    listed, rest = positions_by_item(itemsets)
+    lists = (_json_array(map(texts.__getitem__, own)) for own in listed.values())
     yield Ranking("top", texts)
-    yield Hash("by-id", zip((itemset.id for itemset in itemsets), texts, strict=True))
-    yield Hash("itemsets", zip(positions, lists, strict=True))
-    yield Hash("overflow", _encoded(overflow.items()))
+    yield Hash("by-id", zip(ids, texts, strict=True))
+    yield Hash("itemsets", zip(listed, lists, strict=True))
+    yield Hash("overflow", _encoded((item, len(own)) for item, own in rest.items()))
+    yield Hash("rest", _encoded((item, [ids[at] for at in own]) for item, own in rest.items()))
 
 
 def _profile_tables(profiles: Iterable[tuple[str, ItemProfile]]) -> Iterable[Hash]:
@@ -160,6 +162,25 @@ def read_top(
 
     info, texts = from_one_revision(store, read)
     return info, decode(_json_array(texts), type=list[Itemset])
+
+
+def read_itemsets_of(store: Store, item: str, end: int | None) -> list[Itemset]:
+    """At least an item's best `end` itemsets, however many of them overflow its list."""
+
+    def read() -> list[Itemset]:
+        listed, rest = (
+            store.redis.hget(store.keys.snapshot(table), item) or b"[]"
+            for table in ("itemsets", "rest")
+        )
+        itemsets, ids = decode(listed, type=list[Itemset]), decode(rest)[:end]
+        for first in range(0, len(ids), ENTRIES_PER_COMMAND):
+            page = ids[first : first + ENTRIES_PER_COMMAND]
+            # An id is missing only after a swap, which makes the whole read start again.
+            texts = filter(None, store.redis.hmget(store.keys.snapshot("by-id"), page))
+            itemsets += decode(_json_array(texts), type=list[Itemset])
+        return itemsets
+
+    return from_one_revision(store, read)
 
 
 def read_itemset(store: Store, itemset_id: str) -> Itemset | None:

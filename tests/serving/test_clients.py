@@ -125,7 +125,7 @@ def test_an_item_in_very_many_cliques_still_gets_them_all(store):
     client = Client.from_store(store)
     every = [found for found in client.itemsets() if "hub" in found.items]
     assert len(every) == 40
-    assert client.itemsets("hub") == every
+    assert client.itemsets("hub") == LocalClient(rows, method="paper").itemsets("hub") == every
     assert client.itemsets("hub", top=10, offset=20) == every[20:30]
 
 

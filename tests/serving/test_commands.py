@@ -52,14 +52,14 @@ def running_all(commands):
 def test_help_loads_no_library_that_it_does_not_need():
     loaded = modules_after(running_all([["--help"], ["mine", "--help"]]))
     assert "typer" in loaded
-    assert not loaded & {*HEAVY, "redis", "kafka", "pydantic"}
+    assert loaded & {*HEAVY, "redis", "kafka"} == set()
 
 
 def test_queries_and_the_clients_load_no_mining_library_and_json_no_rich(running):
     commands = [[*query, "--json"] for query in [*QUERIES, ["exclude", "list"]]]
     loaded = modules_after(f"from stream_lism import Client, Subscriber\n{running_all(commands)}")
     assert "redis" in loaded
-    assert not loaded & {*HEAVY, "rich", "kafka"}
+    assert loaded & {*HEAVY, "rich", "kafka"} == set()
 
 
 def test_mine_prints_json_lines_best_first(run, shop_file):

@@ -9,8 +9,9 @@ from stream_lism.mining.explanation import Calibration
 from stream_lism.settings.window import WindowSettings
 from stream_lism.store import exclusions, snapshots, staging
 from stream_lism.store.lease import LeaseLost
+from stream_lism.store.snapshot_copy import copy_snapshot
 from stream_lism.store.snapshots import read_changes, read_info, read_snapshot, write_snapshot
-from tests.serving.shop import TOKEN, baskets_of, info_of, itemset, publish
+from tests.serving.shop import ROWS, TOKEN, baskets_of, info_of, itemset, publish
 
 
 def write(store, itemsets, version=1, previous=()):
@@ -119,6 +120,14 @@ def test_a_large_snapshot_goes_in_small_commands_and_bounded_lists(store, monkey
     assert [found["id"] for found in listed] == [f"id{n}" for n in range(25)]
     assert store.redis.hgetall(store.keys.snapshot("overflow")) == {b"hub": b"1175"}
     assert len(read_changes(store)) == snapshots.CHANGES_KEPT
+
+
+def test_a_backup_covers_every_table(store):
+    publish(
+        store, baskets_of([*ROWS, *[["hub", f"spoke {n}"] for n in range(30)] * 5]), method="paper"
+    )
+    copy = copy_snapshot(store)
+    assert {*copy.hashes, *copy.rankings} == tables(store) - {"lease"}
 
 
 def test_changes_pile_up_newest_first(store):

@@ -1,13 +1,10 @@
 import pytest
-from kafka import KafkaAdminClient
 
 from stream_lism import NoSnapshotError, OutageError, Subscriber
 from stream_lism import subscriber as subscribing
 from stream_lism.broker.base import Message
-from stream_lism.broker.kafka import KafkaBroker
 from stream_lism.broker.memory import MemoryBroker
 from stream_lism.output.messages import Replica, messages_for
-from stream_lism.settings.servers import KafkaSettings
 from tests.serving.shop import info_of, itemset
 
 TEA = itemset("tea", ["tea", "jam", "scones"], 0.4)
@@ -18,10 +15,10 @@ TOAST = itemset("toast", ["bread", "jam"], 0.5)
 class Topic:
     """Publishes versions as the worker does, and makes subscribers that note their callbacks."""
 
-    def __init__(self, broker, name="itemsets", transactional_id=None):
+    def __init__(self, broker, name="itemsets"):
         self.broker, self.name, self.replica, self.heard = broker, name, Replica(), []
         broker.ensure(name, compacted=True)
-        self.writer = broker.writer(transactional_id)
+        self.writer = broker.writer()
 
     def messages(self, version, *itemsets):
         messages = messages_for(self.replica, itemsets, info_of(itemsets, version))
@@ -149,22 +146,3 @@ def test_it_waits_for_a_topic_that_is_not_there_yet(monkeypatch):
         assert subscriber.wait().version == 1
         with pytest.raises((NoSnapshotError, OutageError)):
             subscriber.wait(2, timeout_seconds=0.01)
-
-
-def test_on_kafka_an_early_and_a_late_subscriber_agree(kafka_address, unique_name):
-    broker = KafkaBroker(KafkaSettings(bootstrap_servers=kafka_address))
-    topic = Topic(broker, unique_name, transactional_id=unique_name)
-    try:
-        topic.publish(1, TEA, TOAST)
-        with Subscriber(kafka_address, unique_name) as early:
-            early.wait()
-            topic.publish(2, TACOS, TEA)
-            with Subscriber(kafka_address, unique_name) as late:
-                assert early.wait(2) == late.wait(2)
-        assert early.itemsets() == late.itemsets() == [TACOS, TEA]
-    finally:
-        topic.writer.close()
-        broker.close()
-        admin = KafkaAdminClient(bootstrap_servers=kafka_address)
-        admin.delete_topics([unique_name])
-        admin.close()

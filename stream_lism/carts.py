@@ -1,4 +1,4 @@
-"""A cart's items, cleaned by the same rules as a basket's."""
+"""The items of a cart or a question, cleaned by the same rules as a basket's."""
 
 from collections.abc import Iterable, Mapping
 
@@ -26,7 +26,7 @@ def cleaned_items(cart: Iterable[object]) -> list[str]:
 
 
 def cleaned_item(item: object) -> str:
-    """The id of an item that is asked about by itself."""
+    """The id of an item that is given by itself."""
     for text in cleaned_items([item]):
         return text
     raise InputError("an item cannot be blank")
