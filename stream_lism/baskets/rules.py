@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, count
+from itertools import chain, compress, count
+from operator import ne
 
 import numpy as np
 
@@ -25,8 +26,9 @@ def pack(rows: Sequence[Collection[object]]) -> Packed:
     """Apply the rules to baskets given as collections of raw items."""
     sizes = np.fromiter(map(len, rows), np.int64, len(rows))
     code_of: defaultdict[object, int] = defaultdict(count().__next__)
-    codes = np.fromiter(map(code_of.__getitem__, chain.from_iterable(rows)), np.int32, sizes.sum())
-    return pack_lines(list(code_of), codes, np.repeat(np.arange(len(rows)), sizes), len(rows))
+    codes = np.fromiter(map(code_of.__getitem__, chain.from_iterable(rows)), np.intp, sizes.sum())
+    owners = np.repeat(np.arange(len(rows), dtype=np.uint32), sizes)
+    return pack_lines(list(code_of), codes, owners, len(rows))
 
 
 def pack_lines(values: Sequence[object], codes: Integers, owners: Integers, rows: int) -> Packed:
@@ -38,22 +40,40 @@ def pack_lines(values: Sequence[object], codes: Integers, owners: Integers, rows
             rejected[int(owners[line])] = faults[codes[line]]
 
     members = numbers[codes]
-    lines = np.sort((owners.astype(np.int64) << 32 | members)[members >= 0])
-    distinct = np.ones(len(lines), bool)
-    distinct[1:] = lines[1:] != lines[:-1]
-    lines = lines[distinct]
-    sizes = np.bincount(lines >> 32, minlength=rows)
+    if numbers.min(initial=0) < 0:
+        owners, members = owners[members >= 0], members[members >= 0]
+    sizes, members = _grouped(owners, members, rows, len(items))
     for row in np.flatnonzero(sizes > MAX_BASKET_ITEMS).tolist():
         rejected[row] = f"the basket has {sizes[row]:,} items; the limit is {MAX_BASKET_ITEMS:,}"
 
-    baskets = Baskets.anonymous(items, sizes, lines.astype(np.int32))
-    if rejected or not np.bincount(baskets.members, minlength=len(items)).all():
+    baskets = Baskets.anonymous(items, sizes, members)
+    used = np.zeros(len(values), bool)
+    used[codes] = True
+    if rejected or not used.all():
         accepted = np.ones(rows, bool)
         accepted[list(rejected)] = False
         kept = baskets.select(accepted)
         baskets = replace(baskets, items=kept.items, members=kept.members)
         baskets = replace(baskets, starts=starts_of(sizes * accepted))
     return Packed(baskets, rejected)
+
+
+def _grouped(
+    owners: Integers, members: Integers, rows: int, items: int
+) -> tuple[Integers, Integers]:
+    """Each basket's size, and the distinct members in order of basket and then of item."""
+    bits = items.bit_length()
+    # Narrow keys sort twice as fast.
+    keys = owners.astype(np.uint32 if (rows + 1) << bits < 1 << 32 else np.uint64)
+    keys <<= bits
+    keys |= members.view(np.uint32)
+    keys.sort()
+    repeated = keys[1:] == keys[:-1]
+    if repeated.any():
+        keys = keys[np.append(True, ~repeated)]
+    sizes = np.bincount((keys >> bits).astype(np.intp), minlength=rows)
+    keys &= (1 << bits) - 1
+    return sizes, keys.astype(np.int32)
 
 
 def _number_items(values: Sequence[object]) -> tuple[list[str], Integers, dict[int, str]]:
@@ -65,14 +85,18 @@ def _number_items(values: Sequence[object]) -> tuple[list[str], Integers, dict[i
         except InputError as error:
             cleaned.append("")
             faults[code] = str(error)
-    items = sorted(set(cleaned) - {""})
-    number = dict(zip(items, count())) | {"": -1}
-    return items, np.fromiter(map(number.__getitem__, cleaned), np.int32, len(cleaned)), faults
+    order = sorted(range(len(cleaned)), key=cleaned.__getitem__)
+    ordered = list(map(cleaned.__getitem__, order))
+    # Comparing the first with a blank keeps blanks out of the items, and numbers them -1.
+    fresh = list(map(ne, ordered, chain([""], ordered)))
+    numbers = np.empty(len(cleaned), np.int32)
+    numbers[order] = np.cumsum(fresh) - 1
+    return list(compress(ordered, fresh)), numbers, faults
 
 
 def from_rows(rows: Iterable[Iterable[object]]) -> Baskets:
     """The non-empty baskets of any iterable of iterables. A bad one is an error."""
-    listed = [row if isinstance(row, list | tuple) else _listed(row) for row in rows]
+    listed = [row if type(row) is list else _listed(row) for row in rows]
     try:
         packed = pack(listed)
     except TypeError as error:
@@ -82,7 +106,9 @@ def from_rows(rows: Iterable[Iterable[object]]) -> Baskets:
     return packed.baskets.keep(packed.baskets.sizes > 0)
 
 
-def _listed(row: Iterable[object]) -> list[object]:
+def _listed(row: Iterable[object]) -> Collection[object]:
+    if isinstance(row, (tuple, set, frozenset)):
+        return row
     if isinstance(row, str | bytes | Mapping) or not isinstance(row, Iterable):
         raise InputError(f"a basket must be a collection of items, not {type(row).__name__}")
     return list(row)
