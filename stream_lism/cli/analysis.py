@@ -1,5 +1,190 @@
-"""Commands for frequent itemsets, rules and evaluation."""
+"""The commands for frequent itemsets and rules, and for comparing methods."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import typer
 
+from stream_lism.apriori.rows import FrequentItemset, Rule
+from stream_lism.cli.groups import grouped
+from stream_lism.cli.options import (
+    ConfigOption,
+    ExcludeOption,
+    FileArgument,
+    FileOptions,
+    MiningOptions,
+    TopOption,
+    read_baskets,
+    settings_from,
+)
+from stream_lism.cli.output import ITEM_GAP, ROWS_FOR_A_PERSON, Cells, Output, note, print_table
+from stream_lism.cli.source import Source
+from stream_lism.errors import InputError
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from stream_lism.apriori.results import Results
+    from stream_lism.evaluation.itemsets import ItemsetScore
+    from stream_lism.evaluation.suggestions import SuggestionScore
+
+Row = TypeVar("Row")
+
 commands = typer.Typer()
+PANEL = "Frequent itemsets and rules"
+
+
+def _option(metavar: str | None, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
+
+
+MinSupport = Annotated[float, _option("N", "The fewest baskets: a count, or a share below 1.")]
+
+
+@commands.command(rich_help_panel=PANEL)
+@grouped
+def frequent(
+    source: Source,
+    output: Output,
+    min_support: MinSupport = 0.01,
+    kind: Annotated[
+        Literal["all", "closed", "maximal"],
+        _option(None, "closed: no superset is as frequent. maximal: no superset is frequent."),
+    ] = "all",
+    min_size: Annotated[int, _option("N", "The fewest items in a set.")] = 1,
+    max_size: Annotated[int | None, _option("N", "The most items in a set.")] = None,
+    top: TopOption = None,
+) -> None:
+    """List the itemsets that many baskets hold, the most frequent first."""
+    with output.waiting("Searching"):
+        answers = source.answers()
+        found = answers.frequent(min_support, kind=kind, min_size=min_size, max_size=max_size)
+    _show(output, found, _itemset_cells, top)
+
+
+@commands.command(rich_help_panel=PANEL)
+@grouped
+def rules(
+    source: Source,
+    output: Output,
+    min_support: MinSupport = 0.01,
+    min_confidence: Annotated[float, _option("X", "The least confidence, from 0 to 1.")] = 0.5,
+    support_of: Annotated[
+        Literal["both", "left"], _option(None, "The sides that --min-support applies to.")
+    ] = "both",
+    min_lift: Annotated[float | None, _option("X", "The least lift.")] = None,
+    min_interest: Annotated[float | None, _option("X", "The least interest, up or down.")] = None,
+    negative: Annotated[
+        bool, typer.Option("--negative", help="List 'A, so not B' for frequent items instead.")
+    ] = False,
+    max_size: Annotated[int | None, _option("N", "The most items on both sides together.")] = None,
+    top: TopOption = None,
+) -> None:
+    """List association rules, the most interesting first."""
+    with output.waiting("Searching"):
+        found = source.answers().rules(
+            min_support,
+            min_confidence,
+            support_of=support_of,
+            min_lift=min_lift,
+            min_interest=min_interest,
+            negative=negative,
+            max_size=max_size,
+        )
+    _show(output, found, _rule_cells, top)
+
+
+@commands.command(rich_help_panel="Itemsets")
+@grouped
+def evaluate(
+    file: FileArgument,
+    mining: MiningOptions,
+    output: Output,
+    reading: FileOptions,
+    holdout: Annotated[float, _option("X", "The share of baskets to judge on.")] = 0.25,
+    top: Annotated[int, typer.Option(min=1, metavar="N", help="Suggestions for a cart.")] = 10,
+    min_support: Annotated[
+        float | None, _option("N", "For maximal frequent itemsets; chosen for you by default.")
+    ] = None,
+    exclude: ExcludeOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Compare our itemsets and suggestions with the usual methods, on a file's later baskets."""
+    from stream_lism.baskets.items import clean_item
+    from stream_lism.evaluation import compare
+    from stream_lism.exclusions import Exclusions
+
+    if mining.method:
+        raise InputError("evaluate runs both methods, so it takes no --method")
+    settings = settings_from(config, reading, mining)
+    with output.waiting("Evaluating"):
+        evaluation = compare.evaluate(
+            read_baskets(file, settings),
+            settings.mining,
+            holdout=holdout,
+            top=top,
+            min_support=min_support,
+            exclusions=Exclusions(map(clean_item, exclude or ())),
+        )
+    if output.for_a_person:
+        print_table(map(_itemset_score_cells, evaluation.itemsets), title="Itemsets")
+        print()
+        print_table(map(_suggestion_score_cells, evaluation.suggestions), title="Suggestions")
+    else:
+        output.write([*evaluation.itemsets, *evaluation.suggestions])
+    note(*evaluation.notes)
+
+
+def _show(
+    output: Output, found: "Results[Row]", cells: "Callable[[Row], Cells]", top: int | None
+) -> None:
+    output.show(found[:top], cells, limit=top or ROWS_FOR_A_PERSON)
+
+
+def _support(row: FrequentItemset | Rule, count: int) -> object:
+    return f"~{count:,}" if row.estimated else count
+
+
+def _itemset_cells(row: FrequentItemset) -> Cells:
+    return {
+        "Support": _support(row, row.support),
+        "Share": f"{row.share:.2%}",
+        "Items": ITEM_GAP.join(row.names),
+    }
+
+
+def _rule_cells(rule: Rule) -> Cells:
+    return {
+        "If": ITEM_GAP.join(rule.if_names),
+        "Then seldom" if rule.negative else "Then": ITEM_GAP.join(rule.then_names),
+        "Support": _support(rule, rule.support),
+        "Of left": _support(rule, rule.if_support),
+        "Confidence": rule.confidence,
+        "Interest": rule.interest,
+        "Lift": rule.lift,
+    }
+
+
+def _itemset_score_cells(score: "ItemsetScore") -> Cells:
+    return {
+        "Method": score.method,
+        "Found": score.itemsets,
+        "Judged": score.judged,
+        "Size": f"{score.mean_size:.1f}",
+        "Items": score.items,
+        "Pairs": score.pairs,
+        "Pairs held": _part(score.pairs_held, score.pairs),
+        "Seen whole": _part(score.recurring, score.judged),
+    }
+
+
+def _suggestion_score_cells(score: "SuggestionScore") -> Cells:
+    return {
+        "Method": score.method,
+        "Carts": score.carts,
+        f"Hit rate at {score.top}": f"{score.hit_rate:.1%} ± {score.margin:.1%}",
+        "Reciprocal rank": score.mean_reciprocal_rank,
+    }
+
+
+def _part(count: int, whole: int) -> str:
+    return f"{count:,} ({count / whole:.0%})" if whole else ""

@@ -96,7 +96,8 @@ class _Ranking:
         name, score = self._name(item), self._scores[item] / WEIGHT_UNITS
         if itemset := self._completed.get(item):
             because = tuple(member for member in itemset.items if member in self.held)
-            return Suggestion(item, name, score, f"completes {itemset.name}", itemset.id, because)
+            verb = "completes" if len(because) + 1 == len(itemset.items) else "helps complete"
+            return Suggestion(item, name, score, f"{verb} {itemset.name}", itemset.id, because)
         calls = [(-w, held) for held, r in self._rows.items() if (w := r.weights.get(item, 0)) > 0]
         because = tuple(held for _, held in sorted(calls)[:MOST_CALLERS])
         callers = ", ".join(self._rows[held].name for held in because)

@@ -10,6 +10,7 @@ from stream_lism.baskets.batch import Floats, Mask
 from stream_lism.counting.counts import Counts
 from stream_lism.counting.view import View
 from stream_lism.exclusions import Exclusions
+from stream_lism.mining.source import source_of
 from stream_lism.suggesting.regression import regress
 from stream_lism.suggesting.weights import WEIGHT_UNITS, ItemWeights, Popular
 
@@ -47,10 +48,9 @@ class Model:
 
 def fit_model(view: View, exclusions: Exclusions | None = None) -> Model:
     """Learn what goes with what. Excluded items neither get a row nor appear in one."""
-    # Restocking orders say little about a shopper's cart, unless they are most of the feed.
-    counts = view.ordinary if view.ordinary.baskets > view.bulk.baskets else view.everything
+    counts = typical_counts(view)
     allowed = counts.occurrences > 0
-    if exclusions:
+    if exclusions and counts.items:
         allowed &= [not exclusions.covers(item, view.names.get(item)) for item in counts.items]
     regression = regress(counts, allowed)
     weights = regression.weights
@@ -59,6 +59,11 @@ def fit_model(view: View, exclusions: Exclusions | None = None) -> Model:
     numbers = {counts.items[number]: number for number in np.flatnonzero(allowed).tolist()}
     popular = _popular(counts, allowed, regression.baselines, view.names)
     return Model(counts.items, numbers, view.names, weights, popular)
+
+
+def typical_counts(view: View) -> Counts:
+    """The counts that the default method mines: no restocking orders, unless they are common."""
+    return source_of(view, "auto", Exclusions()).counts
 
 
 def _popular(counts: Counts, allowed: Mask, baselines: Floats, names: Mapping[str, str]) -> Popular:

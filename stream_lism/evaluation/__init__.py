@@ -1,0 +1,1 @@
+"""Judging itemsets and suggestions on baskets that they were not learnt from."""
