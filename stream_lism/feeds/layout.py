@@ -17,8 +17,8 @@ Conditions = dict[str, bool | frozenset[object]]
 # A line with no item field at all suggests a wrong mapping, where a null item does not.
 ABSENT = msgspec.UNSET
 
-# The plain message's object of display names.
-NAMES = "names"
+# Only the plain message has an object of display names.
+PLAIN_LINES, NAMES = "items[]", "names"
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,11 @@ def compile_layout(feed: FeedSettings) -> Layout:
     for shape, paths, kind in [
         (message, feed.id, Id),
         (message, feed.time, str | float | None),
-        (message, [] if feed.item else [NAMES], dict[str, Scalar] | None),
+        (
+            message,
+            [NAMES] if lines == PLAIN_LINES and not feed.item else [],
+            dict[str, Scalar] | None,
+        ),
         (line, feed.name, Scalar),
         (line, quantity, str | float | None),
     ]:

@@ -37,7 +37,7 @@ def test_a_wrong_path_rejects_so_that_messages_can_be_sent_again():
 
 
 def test_lines_may_be_the_items_themselves():
-    decoded = decode({"no": 5, "skus": ["b", "a"]}, id="no", lines="skus[]")
+    decoded = decode({"no": 5, "skus": ["b", "a"], "names": ["B", "A"]}, id="no", lines="skus[]")
     assert (list(decoded.baskets), decoded.baskets.ids[0]) == ([["a", "b"]], "5")
 
 
