@@ -38,9 +38,9 @@ def first_deliveries(digests: Digests) -> Mask:
 
 def scrambled(values: Digests) -> Digests:
     """SplitMix64's finaliser: a one-to-one mix in which every bit affects every other."""
-    values = (values ^ values >> 30) * np.uint64(0xBF58476D1CE4E5B9)
-    values = (values ^ values >> 27) * np.uint64(0x94D049BB133111EB)
-    return values ^ values >> 31
+    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1):
+        values = (values ^ values >> np.uint64(shift)) * np.uint64(factor)
+    return values
 
 
 def _hashes(texts: Iterable[str]) -> Digests:

@@ -90,7 +90,9 @@ def _chunks(columns: Sequence[Integers], step: int = ROWS_PER_CHUNK) -> list[byt
 
 def _columns(block: Block, section: Section, *types: type[np.integer]) -> list[Integers]:
     chunks = [unpack_chunk(block.fields[name]) for name in block.info.fields(section)]
+    if not chunks:
+        return [np.empty(0, dtype) for dtype in types]
     return [
-        np.concatenate([chunk[at] for chunk in chunks] or [[]], dtype=dtype, casting="unsafe")
+        np.concatenate([chunk[at] for chunk in chunks], dtype=dtype, casting="unsafe")
         for at, dtype in enumerate(types)
     ]

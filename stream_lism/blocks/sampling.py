@@ -38,7 +38,7 @@ def joined(samples: Sequence[Sample]) -> Sample:
 def ranks_of(partition: int, offsets: Integers) -> Integers:
     """The number of leading zeros in a hash of each basket's place in the log."""
     hashes = scrambled(offsets.astype(np.uint64) + np.uint64((partition + 1) << 48))
-    return (32 - np.frexp(hashes >> 32)[1]).astype(np.uint8)
+    return np.asarray(32 - np.frexp(hashes >> 32)[1], np.uint8)
 
 
 def thinning_for(baskets: int, budget: float) -> int:

@@ -43,7 +43,8 @@ def view_of(baskets: Baskets, window: WindowSettings | None = None, now: float =
         if weight := distinct[label // 2].item():
             group = baskets if len(positions) == len(baskets) else baskets.select(positions)
             parts[label % 2].append(count(group).scaled(weight))
-    return View(*map(sum_counts, parts), baskets.keep(weights > 0), names=baskets.names)
+    ordinary, in_bulk = map(sum_counts, parts)
+    return View(ordinary, in_bulk, baskets.keep(weights > 0), names=baskets.names)
 
 
 def basket_weights(baskets: Baskets, window: WindowSettings | None, now: float) -> Floats:

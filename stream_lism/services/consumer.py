@@ -28,6 +28,7 @@ _CHECK_SECONDS = 1.0
 _FLUSH_SECONDS_WHEN_BEHIND = 3.0
 _PENDING_BYTES = 64 << 20
 _QUIET_DAY_SECONDS = 30
+_RECORDS_PER_MERGE = 2_000
 
 
 @dataclass
@@ -89,7 +90,7 @@ class Consumer(Role):
             self._write(reader, [at for at in self._lanes if self._is_due(reader, at)])
             if checking:
                 self._tend(reader)
-            if self._until_caught_up and self._caught_up():
+            if self._until_caught_up and self._caught_up(reader):
                 self._settle()
                 self.stop()
         except BaseException:
@@ -178,8 +179,9 @@ class Consumer(Role):
                 for first in range(0, len(records) or 1, size):
                     stop = records[first + size].offset if first + size < len(records) else position
                     lane.counter.count(records[first : first + size], stop, max(0, end - stop))
-                    while lane.counter.merge_some(quiet_since=0):
-                        if self._stop.is_set() or not self._until_caught_up:
+                    # Merging keeps pace with counting, and never holds it up for long.
+                    for _ in range(1 + min(size, len(records)) // _RECORDS_PER_MERGE):
+                        if not lane.counter.merge_some(quiet_since=0):
                             break
         reader.announce({at: lane.counter.offset for at, lane in self._lanes.items()})
 
@@ -205,8 +207,10 @@ class Consumer(Role):
         blocks = (info for lane in self._lanes.values() for info in lane.counter.stored.blocks)
         metrics.STORE_BYTES.set(sum(info.size for info in blocks))
 
-    def _caught_up(self) -> bool:
+    def _caught_up(self, reader: GroupReader) -> bool:
         """Whether every partition, ours or not, is stored up to its target."""
+        if not self._generation or reader.assigned() != self._lanes.keys():
+            return False
         for at, lane in self._lanes.items():
             target = self._targets.get(at, 0)
             waiting = lane.counter.has_open_baskets and lane.counter.offset == target
@@ -217,9 +221,7 @@ class Consumer(Role):
             for own in read_manifests(self._store)
             if own.progress.topic_id == self._topic.id
         }
-        return bool(self._lanes or self._generation) and all(
-            stored.get(at, 0) >= target for at, target in self._targets.items()
-        )
+        return all(stored.get(at, 0) >= target for at, target in self._targets.items())
 
     def _settle(self) -> None:
         for at, lane in list(self._lanes.items()):

@@ -14,13 +14,15 @@ log = logging.getLogger(__name__)
 # A server that never answers is more likely a wrong address than an outage.
 STARTUP_PATIENCE_SECONDS = 10.0
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 3.0
+# A full Redis still answers reads, so one good step does not show that an outage is over.
+_RECOVERY_SECONDS = 5.0
 
 
 class Role(ABC):
     """A consumer or a worker. `ready` and `last_step` are for health checks."""
 
     def __init__(self) -> None:
-        self.ready = False
+        self.ready = self.in_outage = False
         self.last_step = time.monotonic()
         self._stop = threading.Event()
 
@@ -31,7 +33,7 @@ class Role(ABC):
     def run(self) -> None:
         """Work until stopped or done. A wrong setting or damage raises; an outage pauses."""
         give_up_at: float | None = time.monotonic() + STARTUP_PATIENCE_SECONDS
-        pause = 0.0
+        pause = backoff = recovered_at = 0.0
         try:
             while not self._stop.wait(pause):
                 try:
@@ -43,15 +45,18 @@ class Role(ABC):
                 except OutageError as outage:
                     if give_up_at and time.monotonic() > give_up_at:
                         raise
-                    if not pause:
+                    if not self.in_outage:
                         log.warning("paused, and will try again: %s", outage)
                         metrics.OUTAGES.inc()
-                    self.ready = False
-                    pause = min(max(2 * pause, _FIRST_PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS)
+                        backoff = _FIRST_PAUSE_SECONDS
+                    self.ready, self.in_outage = False, True
+                    pause, backoff = backoff, min(2 * backoff, _LONGEST_PAUSE_SECONDS)
+                    recovered_at = time.monotonic() + pause + _RECOVERY_SECONDS
                 else:
-                    if pause:
+                    if self.in_outage and time.monotonic() >= recovered_at:
                         log.info("working again")
-                    self.ready, pause = True, 0.0
+                        self.in_outage = False
+                    self.ready, pause = not self.in_outage, 0.0
                 self.last_step = time.monotonic()
         finally:
             self.ready = False

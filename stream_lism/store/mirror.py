@@ -98,7 +98,8 @@ class Mirror:
 def _inherit(merged: Copy, left: list[Copy]) -> list[Copy]:
     """Hand `merged` its parts, if all of them are among `left`. Returns what is then left."""
     first, last = merged.info.offsets
-    parts, others = [], []
+    parts: list[Copy] = []
+    others: list[Copy] = []
     for copy in left:
         inside = first <= copy.info.offsets[0] and copy.info.offsets[1] <= last
         (parts if inside else others).append(copy)

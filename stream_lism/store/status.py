@@ -45,6 +45,6 @@ def read_status(store: Store, spans: Mapping[int, tuple[int, int]] | None = None
         baskets_per_second=round(rate, 1),
         store_bytes=sum(block.size for block in blocks),
         snapshot=info,
-        snapshot_age_seconds=info and round(max(0.0, now - info.created), 1),
+        snapshot_age_seconds=round(max(0.0, now - info.created), 1) if info else None,
         warnings=(*warnings, *([f"no new snapshot: {problem}"] if problem else [])),
     )

@@ -1,0 +1,68 @@
+"""Writes the settings' tables in docs/settings.md, and config/stream-lism.toml, from the models.
+
+Run `python -m scripts.settings_reference` after changing a setting.
+"""
+
+import json
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic.fields import FieldInfo
+from pydantic_core import to_jsonable_python
+
+from stream_lism.settings.section import Section
+from stream_lism.settings.service import Settings
+
+ROOT = Path(__file__).resolve().parent.parent
+PAGE, EXAMPLE = ROOT / "docs/settings.md", ROOT / "config/stream-lism.toml"
+MARK = "<!-- From here on, written by scripts/settings_reference.py. -->\n"
+PREAMBLE = """\
+# Every setting, commented out at its default. Use it with: stream-lism run --config FILE
+# A setting with nothing after its = is unset by default.
+"""
+
+
+def sections(
+    model: type[Section] = Settings, name: str = ""
+) -> Iterator[tuple[str, dict[str, FieldInfo]]]:
+    groups = {
+        key: field.annotation
+        for key, field in model.model_fields.items()
+        if isinstance(field.annotation, type) and issubclass(field.annotation, Section)
+    }
+    if name:
+        yield name, {key: field for key, field in model.model_fields.items() if key not in groups}
+    for key, group in groups.items():
+        yield from sections(group, f"{name}.{key}".lstrip("."))
+
+
+def default_of(field: FieldInfo) -> str:
+    value = to_jsonable_python(field.get_default(call_default_factory=True))
+    return "" if value is None else json.dumps(value)
+
+
+def page() -> str:
+    lines = [PAGE.read_text().partition(MARK)[0] + MARK.rstrip()]
+    for name, fields in sections():
+        lines += ["", f"## `[{name}]`", "", "| Setting | Default | Meaning |", "|---|---|---|"]
+        for key, field in fields.items():
+            default = f"`{default_of(field)}`" if default_of(field) else "unset"
+            meaning = (field.description or "").replace("|", "\\|")
+            lines.append(f"| `{key}` | {default} | {meaning} |")
+    return "\n".join(lines) + "\n"
+
+
+def example() -> str:
+    lines = [PREAMBLE.rstrip()]
+    for name, fields in sections():
+        lines += ["", f"[{name}]"]
+        for key, field in fields.items():
+            lines += (f"## {line}" for line in textwrap.wrap(field.description or "", 97))
+            lines.append(f"# {key} = {default_of(field)}".rstrip())
+    return "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page())
+    EXAMPLE.write_text(example())
