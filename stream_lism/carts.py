@@ -18,15 +18,21 @@ def cleaned_items(cart: Iterable[object]) -> list[str]:
     items = [item for item in dict.fromkeys(map(clean_item, cart)) if item]
     if len(items) > MAX_BASKET_ITEMS:
         raise InputError(f"the cart has {len(items):,} items; the limit is {MAX_BASKET_ITEMS:,}")
-    try:
-        "".join(items).encode()
-    except UnicodeEncodeError:
-        raise InputError("an item is not valid Unicode text") from None
+    _check_text("".join(items))
     return items
 
 
 def cleaned_item(item: object) -> str:
     """The id of an item that is given by itself."""
-    for text in cleaned_items([item]):
-        return text
-    raise InputError("an item cannot be blank")
+    if not (text := clean_item(item)):
+        raise InputError("an item cannot be blank")
+    _check_text(text)
+    return text
+
+
+def _check_text(text: str) -> None:
+    """A command line's stray bytes arrive as characters that cannot be encoded."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise InputError("an item is not valid Unicode text") from None

@@ -68,7 +68,7 @@ class Answers(ABC):
     def substitutes(self, item: Item, top: int | None = None) -> Found[Neighbour]:
         """The items that keep this one's company, but are bought instead of it."""
         _check_range(top)
-        entry, obstacle = self._entry(item, "related", "substitutes")
+        entry, obstacle = self._entry(item, "substitutes", "related")
         if obstacle:
             return Found([], [obstacle])
         return explanation.substitutes(entry.item, _neighbours(entry), top)
@@ -191,9 +191,13 @@ class Answers(ABC):
     @abstractmethod
     def _with_graph(self) -> "Mined": ...
 
+    def _look_up_one(self, text: str, parts: tuple[Part, ...]) -> Lookup:
+        """The first part answers a question; the others matter only if it is empty or cut."""
+        return self._look_up([text], parts)
+
     def _entry(self, item: Item, *parts: Part) -> tuple[Entry, str | None]:
         """An item's entry, and the reason if it can have no results."""
-        lookup = self._look_up([cleaned_item(item)], parts)
+        lookup = self._look_up_one(cleaned_item(item), parts)
         entry = _unambiguous(lookup.entries[0])
         if lookup.exclusions.covers(entry.item, entry.name):
             return entry, f"{entry.name or entry.item} is excluded."

@@ -104,6 +104,9 @@ class Client(Answers):
     def _look_up(self, texts: list[str], parts: tuple[Part, ...]) -> Lookup:
         return self._lookups.read(texts, parts)
 
+    def _look_up_one(self, text: str, parts: tuple[Part, ...]) -> Lookup:
+        return self._lookups.read_one(text, parts)
+
     def _pair_counts(self, a: str, b: str | None, *, bulk: bool) -> PairCounts:
         return live_counts(self._store, a, b, self.window(), bulk=bulk)
 

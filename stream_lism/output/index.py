@@ -48,6 +48,11 @@ class Lookup(Struct, frozen=True):
     popular: Popular | None = None
 
 
+def has_room(itemsets: int, members: int) -> bool:
+    """Whether an item's list of this size takes another itemset."""
+    return itemsets < MOST_ITEMSETS_LISTED and members < MOST_MEMBERS_LISTED
+
+
 def positions_by_item(itemsets: Sequence[Itemset]) -> tuple[Positions, Positions]:
     """For each item, where its best itemsets stand; and where the rest do, if there are more."""
     listed: defaultdict[str, list[int]] = defaultdict(list)
@@ -57,7 +62,7 @@ def positions_by_item(itemsets: Sequence[Itemset]) -> tuple[Positions, Positions
     rest = {}
     for item, own in listed.items():
         kept = members = 0
-        while kept < min(len(own), MOST_ITEMSETS_LISTED) and members < MOST_MEMBERS_LISTED:
+        while kept < len(own) and has_room(kept, members):
             members += len(itemsets[own[kept]].items)
             kept += 1
         if kept < len(own):

@@ -8,13 +8,16 @@ from msgspec.json import Decoder
 from msgspec.structs import fields, replace
 from redis.exceptions import NoScriptError
 
-from stream_lism.output.index import Entry, Lookup, Part
+from stream_lism.exclusions import Exclusions
+from stream_lism.output.index import Entry, Lookup, Part, has_room
 from stream_lism.store.connection import Store, redis_errors
 from stream_lism.store.exclusions import exclusions_from
 from stream_lism.store.snapshots import About, from_one_revision
 from stream_lism.suggesting.weights import Popular
 
 ITEMS_PER_COMMAND = 100
+_MOST_REMEMBERED = 100_000
+_NO_EXCLUSIONS = Exclusions()
 
 # KEYS: about, names, ids, namesakes, the tables to read, and for a cart, model and exclusions.
 # ARGV: the revision of the header that the reader holds, the number of tables, then the texts.
@@ -55,6 +58,28 @@ class Lookups:
         self._store = store
         self._about: About | None = None
         self._keys: dict[tuple[Part, ...], list[bytes]] = {}
+        self._answered: set[tuple[str, Part]] = set()
+
+    def read_one(self, text: str, parts: tuple[Part, ...]) -> Lookup:
+        """Like `read`, but the entry may hold only the first part, if that answers the question.
+
+        An id that had an answer last time is likely to have one again, so it gets a plain HGET,
+        which is quicker than the script.
+        """
+        asked = text, (table := parts[0])
+        if asked in self._answered:
+            with redis_errors():
+                value = self._store.redis.hget(self._store.keys.snapshot(table), text)
+            if value and _is_uncut(entry := Entry(text, text, **{table: _DECODE[table](value)})):
+                return Lookup([entry], _NO_EXCLUSIONS)
+            self._answered.discard(asked)
+        lookup = self._read([text], parts)
+        [entry] = lookup.entries
+        if entry.item == text and getattr(entry, table) and _is_uncut(entry):
+            if len(self._answered) >= _MOST_REMEMBERED:
+                self._answered.clear()
+            self._answered.add(asked)
+        return lookup
 
     def read(self, texts: Sequence[str], parts: tuple[Part, ...]) -> Lookup:
         """With weights come the exclusions as they are now, and otherwise the snapshot's."""
@@ -95,6 +120,11 @@ class Lookups:
         if "weights" in parts:
             keys += [self._store.keys.snapshot("model"), self._store.keys.exclusions]
         return self._keys.setdefault(parts, [key.encode() for key in keys])
+
+
+def _is_uncut(entry: Entry) -> bool:
+    """Whether its list of itemsets is too short to have overflowed."""
+    return has_room(len(entry.itemsets), sum(len(itemset.items) for itemset in entry.itemsets))
 
 
 def _entry(row: list[Any], parts: tuple[Part, ...]) -> Entry:

@@ -40,7 +40,8 @@ def test_redis_and_the_baskets_at_hand_give_the_same_answers(client):
     questions = [("itemsets", ()), ("suggest", ([],)), ("suggest", ([*items, "Cheese"],))]
     questions += itertools.product(["itemsets", "related", "substitutes"], zip(items))
     questions += [("suggest", ([item],)) for item in items]
-    for query, arguments in questions:
+    # The second time, a client takes its shortcut.
+    for query, arguments in questions * 2:
         live, at_hand = (getattr(answers, query)(*arguments) for answers in (client, local()))
         assert (live, live.notes) == (at_hand, at_hand.notes), (query, arguments)
     best = local().itemsets()[0]
@@ -121,8 +122,10 @@ def test_bad_arguments_are_refused(ask, message):
 
 def test_an_item_in_very_many_cliques_still_gets_them_all(store):
     rows = [["hub", f"spoke {n}"] for n in range(40)] * 5 + [["x", "y"]] * 2_000
-    publish(store, baskets_of(rows), method="paper", model=False)
     client = Client.from_store(store)
+    publish(store, baskets_of(rows[:1] * 5 + rows[200:]), method="paper", model=False)
+    assert len(client.itemsets("hub")) == 1
+    publish(store, baskets_of(rows), method="paper", model=False)
     every = [found for found in client.itemsets() if "hub" in found.items]
     assert len(every) == 40
     assert client.itemsets("hub") == LocalClient(rows, method="paper").itemsets("hub") == every
@@ -178,12 +181,12 @@ def test_a_lookup_and_a_cart_take_one_round_trip(service, monkeypatch):
         monkeypatch.setattr(
             AbstractConnection, "send_packed_command", lambda *a, **k: trips.append(send(*a, **k))
         )
-        for item in ("tea", "Green salsa", "bag", "nothing"):
+        for item in ("tea", "Green salsa", "bag", "nothing") * 2:
             for query in (client.itemsets, client.related, client.substitutes):
                 query(item)
-        assert len(trips) == 12
+        assert len(trips) == 24
         assert client.suggest([*TACOS[:3], *AWKWARD, "tea", "pasta"])
-        assert len(trips) == 13
+        assert len(trips) == 25
 
 
 def test_live_counts_use_the_snapshots_window_unless_given_one(store):
