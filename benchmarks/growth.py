@@ -43,7 +43,7 @@ class Shop:
 
 
 def measure() -> list[Row]:
-    baskets, items = scaled((10_000_000, 500_000), (500_000, 25_000))
+    baskets, items = scaled((10_000_000, 500_000), (300_000, 15_000))
     shops = Shop(AT_ONCE, items // 10), Shop(baskets // 10, items // 10), Shop(baskets, items)
     with private_kafka() as kafka:
         spent = []

@@ -27,8 +27,8 @@ def _speeds(kafka: Kafka) -> list[Row]:
         short, long = (_feed(kafka, size) for size in sizes)
         return [net_rate(partial(cpu_for, kafka), short, long) for _ in runs(times)]
 
-    our_sizes = scaled((10_000, 1_000_000), (1_000, 200_000))
-    engine_sizes = scaled((15_000, 45_000), (1_000, 10_000))
+    our_sizes = scaled((10_000, 1_000_000), (1_000, 100_000))
+    engine_sizes = scaled((15_000, 45_000), (1_000, 8_000))
     ours = rates(_consume, our_sizes, 3)
     peers: list[tuple[str, Contender, tuple[int, int], int, float]] = [  # sizes, runs, target
         ("Kafka Streams", rivals.kafka_streams, engine_sizes, 2, 5),

@@ -3,7 +3,6 @@
 import json
 import subprocess
 import tempfile
-import time
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -110,12 +109,3 @@ class Deployment:
 def deployment(kafka: Kafka, topic: str, **settings: str) -> Iterator[Deployment]:
     with tempfile.TemporaryDirectory() as folder, Redis(Path(folder)) as server:
         yield Deployment(kafka, topic, server.url, settings)
-
-
-def cpu_once_idle(process: psutil.Process) -> float:
-    """A process's CPU so far, taken when it has nearly stopped using any."""
-    before = -1.0
-    while (now := float(sum(process.cpu_times()[:2]))) - before > 0.02:
-        before = now
-        time.sleep(0.5)
-    return now

@@ -23,6 +23,7 @@ def net_rate(cpu_for: Callable[[Feed], float], short: Feed, long: Feed) -> float
     extra = cpu_for(long) - start_up
     if extra <= 0:
         raise RuntimeError("The feeds are too close in length to measure anything")
+    print(f"  {long.baskets - short.baskets:,} more baskets took {extra:.1f} CPU s", flush=True)
     return (long.baskets - short.baskets) / extra
 
 

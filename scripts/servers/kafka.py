@@ -25,6 +25,7 @@ _ONE_SMALL_NODE = {
     "transaction.state.log.num.partitions": "1",
     "group.initial.rebalance.delay.ms": "0",
     "group.min.session.timeout.ms": "1000",
+    "log.cleaner.backoff.ms": "200",
     "log.cleaner.dedupe.buffer.size": str(16 << 20),
     "log.segment.delete.delay.ms": "1000",
     # After a crash the node may not register again until its old session has run out.
