@@ -16,6 +16,8 @@ def clean_item(value: object) -> str:
                 f"an item has {len(text):,} characters; the limit is {MAX_ITEM_LENGTH}"
             )
         return text if text.isascii() else unicodedata.normalize("NFC", text)
+    if type(value) is int and abs(value) < 1 << 64:
+        return str(value)
     if value is None or value != value:
         return ""
     if isinstance(value, bool) or not isinstance(value, Real):

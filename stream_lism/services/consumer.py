@@ -19,6 +19,7 @@ from stream_lism.settings.service import Settings
 from stream_lism.store.connection import Store, redis_errors, refuse_eviction
 from stream_lism.store.feed import join_feed
 from stream_lism.store.manifests import Superseded, read_manifests
+from stream_lism.store.rebuild import adopt_if_empty
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +40,7 @@ class _Lane:
     pending: list[Record] = field(default_factory=list)
     pending_bytes: int = 0
     pending_since: float = 0.0
-    last_record: float = field(default_factory=time.monotonic)
+    silent_seconds: float = 0.0
 
 
 def counting_identity(settings: Settings, catalogue: Catalogue) -> dict[str, str]:
@@ -66,11 +67,12 @@ class Consumer(Role):
         self._lanes: dict[int, _Lane] = {}
         self._targets: dict[int, int] = {}
         self._epoch = self._generation = 0
-        self._next_check = 0.0
+        self._next_check = self._last_poll = 0.0
 
     def start(self) -> None:
         kafka = self._settings.kafka
         refuse_eviction(self._store)
+        adopt_if_empty(self._store, self._identity)
         self._check_servers()
         self._broker.ensure(kafka.dead_letter_topic)
         self._targets = {at: span.end for at, span in self._broker.spans(kafka.input_topic).items()}
@@ -146,12 +148,16 @@ class Consumer(Role):
             self._generation = reader.generation
             self._forget()
         now = time.monotonic()
+        # Time spent away from the topic, busy or stalled, is no sign that it was silent.
+        listened, self._last_poll = min(now - self._last_poll, 2 * _POLL_SECONDS), now
+        for own in self._lanes.values():
+            own.silent_seconds += listened
         for at, records in fetched.items():
             if lane := self._lanes.get(at):
                 lane.pending_since = lane.pending_since if lane.pending else now
                 lane.pending += records
                 lane.pending_bytes += sum([len(record.value or b"") for record in records])
-                lane.last_record = now
+                lane.silent_seconds = 0.0
 
     def _is_due(self, reader: GroupReader, partition: int) -> bool:
         lane, limits = self._lanes[partition], self._settings.consumer
@@ -200,7 +206,7 @@ class Consumer(Role):
                 if not lane.counter.stored.is_current():
                     raise Superseded
                 if lane.counter.has_open_baskets and end is not None and lane.counter.offset >= end:
-                    lane.counter.close_idle(time.monotonic() - lane.last_record)
+                    lane.counter.close_idle(lane.silent_seconds)
                 if time.monotonic() < self._next_check - _CHECK_SECONDS / 2:
                     lane.counter.merge_some(quiet_since=time.time() - _QUIET_DAY_SECONDS)
         metrics.LAG.set(lag)

@@ -16,6 +16,7 @@ from stream_lism.blocks.making import Arrivals, new_blocks
 from stream_lism.blocks.sampling import ranks_of, thinning_for
 from stream_lism.broker.base import Message, Span, Topic
 from stream_lism.errors import DamageError
+from stream_lism.feeds.advice import NOT_KEYED_BY_ORDER
 from stream_lism.feeds.catalogue import Catalogue
 from stream_lism.feeds.decoded import Decoded
 from stream_lism.feeds.decoder import FeedDecoder
@@ -104,8 +105,9 @@ class PartitionCounter:
         expired = [info.id for info in self.stored.blocks if info.day < oldest]
         if expired:
             self._seen.forget_before(oldest)
+        harmless = (NOT_KEYED_BY_ORDER,) if self._topic.partitions == 1 else ()
         progress = replace(
-            _warned(progress, decoded.warnings, now),
+            _warned(progress, [text for text in decoded.warnings if text not in harmless], now),
             rejected=progress.rejected + len(decoded.rejects),
             tombstones=progress.tombstones + decoded.tombstones,
             ignored=progress.ignored + decoded.ignored,

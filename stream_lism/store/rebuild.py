@@ -4,10 +4,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 
+from msgspec.structs import replace
+
 from stream_lism.errors import DamageError
+from stream_lism.store.commits import read_held
 from stream_lism.store.connection import Store, redis_errors
 from stream_lism.store.feed import Definition, define_feed, read_feed
-from stream_lism.store.manifests import read_manifest, until_undisturbed
+from stream_lism.store.manifests import read_manifest, read_manifests, until_undisturbed
 from stream_lism.store.partition import StoredPartition
 
 
@@ -19,6 +22,16 @@ def start_afresh(store: Store, identity: dict[str, str], targets: Mapping[int, i
         # A consumer would free its own partitions too, but some may be gone from the topic.
         for partition in read_feed(store).partitions:
             until_undisturbed(partial(StoredPartition, store, partition, epoch))
+
+
+def adopt_if_empty(store: Store, identity: dict[str, str]) -> None:
+    """While nothing is counted, as when a wrong mapping rejected it all, any settings will do."""
+    definition = read_feed(store).definition
+    if definition.identity in ({}, identity) or definition.restoring:
+        return
+    manifests = read_manifests(store)
+    if not any(own.blocks or read_held(store, own.partition).get("open") for own in manifests):
+        define_feed(store, replace(definition, identity=identity))
 
 
 def next_epoch(store: Store) -> int:

@@ -10,7 +10,7 @@ from stream_lism.store.staging import ENTRIES_PER_COMMAND, Hash, Ranking, replac
 
 _HEADER = "about"
 _HASHES = (
-    *(_HEADER, "by-id", "itemsets", "overflow", "related", "substitutes", "profile"),
+    *(_HEADER, "by-id", "itemsets", "overflow", "rest", "related", "substitutes", "profile"),
     *("names", "ids", "namesakes", "model", "weights"),
 )
 _RANKINGS = ("top", "changes")

@@ -154,6 +154,15 @@ def test_a_setting_that_changes_what_an_item_is_is_refused(fake):
         fake.consume(feed={"preset": "shopify"})
 
 
+def test_while_nothing_is_counted_the_mapping_may_change(fake):
+    fake.send({"line_items": [{"product_id": 1}, {"product_id": 2}]})
+    fake.consume()
+    kafka = fake.settings().kafka
+    send_again(kafka, fake.broker, waiting_letters(kafka, fake.broker, fake.store))
+    fake.consume(feed={"lines": "line_items[]", "item": "product_id"})
+    assert fake.client.count("1", "2") == 1
+
+
 def test_a_trickle_keeps_a_days_blocks_bounded(fake):
     baskets, consumer, most = random_baskets(600, days=1), fake.consumer(), 0
     for basket in baskets:
