@@ -26,6 +26,7 @@ SAME_BASKETS = {
     "whole lines quoted": '"tea,jam"\n"rice"\n"jam,rice,tea"\n',
     "one-hot": "tea,jam,rice\n1,1,0\n0,0,1\n1,1,1\n",
     "one-hot with gaps": "id,tea,jam,rice\n7,x,x,\n8,,,x\n9,x,x,x\n",
+    "one-hot with decimals": "tea,jam,rice\n1.00,1,0\n0.00,0,1\n1.00,1,1\n",
     "one-hot from Weka": "tea,jam,rice\nt,t,?\n?,?,t\nt,t,t\n",
     "pivot of quantities": "InvoiceNo,tea,jam,rice\n51,2,12,-1\n52,0,0,3\n53,6,1,2\n54,0,0,0\n",
     "lines in any order": LINES,

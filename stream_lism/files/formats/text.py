@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import logging
 from collections.abc import Iterator
 
 from stream_lism.errors import InputError
@@ -58,4 +59,6 @@ def _detect_encoding(source: Source) -> str:
             evidence += stream.read(2)
     from bs4.dammit import UnicodeDammit
 
+    # Its warning about replaced characters is wrong here: reading is strict, and says what failed.
+    logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
     return UnicodeDammit(evidence, user_encodings=["utf-8", "cp1252"]).original_encoding or "utf-8"

@@ -15,6 +15,8 @@ from stream_lism.files.source import check_expansion
 from stream_lism.files.tables.cells import quoted
 from stream_lism.files.tables.table import Row, Table
 
+# zipfile raises RuntimeError for a password or a feature that it lacks.
+_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError)
 _LAST_CELL = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,7})"[^>/]*>')
 
@@ -31,7 +33,7 @@ class Sheet(Table):
                 names = [own for own in book.sheet_names if own.casefold() == name.casefold()]
             loaded = (book.get_sheet_by_name(own, load_merged_cells=True) for own in names)
             sheets = [sheet for sheet in loaded if sheet.height]
-        except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
+        except _DAMAGE as error:
             raise InputError(f"it is not a sound Excel workbook ({error})") from None
         # A short single column is a page of remarks.
         sheets = [sheet for sheet in sheets if sheet.width > 1 or sheet.height > 10] or sheets

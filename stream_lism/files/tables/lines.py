@@ -53,13 +53,14 @@ def read_lines(table: Table, sample: Sample, plan: Plan, order: DayOrder | None)
         refuse(codes, {at: f"{quoted(quantities[at])} is not a quantity" for at in unread})
         leave_out((bought == Bought.NO)[codes], "a quantity of zero or less")
 
-    rows = np.flatnonzero(kept)
+    rows = np.flatnonzero(kept).astype(np.int32)
     if not len(rows):
         return Baskets.anonymous([], rows, rows)
     dated = [_at(columns[at], rows) for at in plan.times]
     times = read_times(dated, order, report) if dated else None
     owners, firsts, seconds = _gather(keys.combined(key)[rows], times, report)
     items = _at(items, rows)
+    del dated, times
     packed = pack_lines(items.values, items.codes, owners, len(firsts))
     for basket, reason in packed.rejected.items():
         report.reject(int(numbers[rows[firsts[basket]]]), reason)
@@ -89,7 +90,8 @@ def _gather(
     key: Integers, times: Times | None, report: Report
 ) -> tuple[Integers, Integers, Floats]:
     """Each line's basket, in order of appearance, and each basket's first line and time."""
-    order: Integers = np.sort(key.astype(np.int64) << 32 | np.arange(len(key))) & 0xFFFF_FFFF
+    order: Integers = np.sort(key.astype(np.int64) << 32 | np.arange(len(key)))
+    order = order.astype(np.int32)  # The low half: the lines in order of key.
     opens = np.ones(len(key), bool)
     opens[1:] = np.diff(key[order]) != 0
     if times is not None:

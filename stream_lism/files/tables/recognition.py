@@ -66,7 +66,9 @@ class _Recogniser:
         if not self.sample.names:
             raise self.sample.unclear("it holds flags but no item names", "Add a header row")
         ids, times = self._ids(besides=flags), self._times(besides=flags)
-        return Plan("one-hot", tuple(at for at in flags if at not in ids + times), ids, times)
+        if not (items := tuple(at for at in flags if at not in ids + times)):
+            raise self.sample.unclear("no column is left for the items", _NAME_THE_COLUMNS)
+        return Plan("one-hot", items, ids, times)
 
     def _baskets(self, first: int | None = None) -> Plan:
         sample = self.sample

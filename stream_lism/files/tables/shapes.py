@@ -7,7 +7,9 @@ from itertools import groupby, pairwise
 from stream_lism.files.tables.cells import (
     FLAGS,
     MISSING,
+    Bought,
     Kind,
+    flag_bought,
     is_bracketed,
     kind_of,
     list_separator,
@@ -18,7 +20,6 @@ from stream_lism.files.tables.sample import Sample
 
 # Fewer rows than this can fall into any pattern by chance.
 _TELLING_ROWS = 5
-_ABSENT = {"", "0", "0.0"}
 _SUMMARIES = {"total", "sum", "count", "index", "unnamed0"}
 
 
@@ -37,7 +38,7 @@ def one_hot_columns(sample: Sample, *, certain: bool) -> list[int]:
             flags.append(at)
         elif has_role(name):
             continue
-        elif all(map(_is_amount, cells)) and (certain or not _ABSENT.isdisjoint(column)):
+        elif all(map(_is_amount, cells)) and (certain or any(map(_is_absent, column))):
             amounts.append(at)
         elif not is_unique(column):
             unknown.append(at)
@@ -55,13 +56,17 @@ def _is_amount(cell: str) -> bool:
     return cell in FLAGS or kind_of(cell) is Kind.NUMBER
 
 
+def _is_absent(cell: str) -> bool:
+    return cell in ("", "0") or (cell[0] == "0" and flag_bought(cell) is Bought.NO)
+
+
 def _is_sparse(sample: Sample, columns: list[int]) -> bool:
     """Whether many cells are zero or gaps. Blanks at the end of a row are only padding."""
     cells = zeros = 0
     for row in zip(*(sample.columns[at] for at in sorted(columns)), strict=True):
         filled = max((at + 1 for at, cell in enumerate(row) if cell), default=0)
         cells += filled
-        zeros += sum(cell in _ABSENT for cell in row[:filled])
+        zeros += sum(_is_absent(cell) for cell in row[:filled])
     return zeros > cells * 0.25
 
 

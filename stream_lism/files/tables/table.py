@@ -19,7 +19,7 @@ Row = tuple[int, Sequence[object]]
 
 ROWS_PER_BATCH = 500
 # A wide table is handed over in blocks of about this size, to bound memory.
-CELLS_PER_BLOCK = 30_000_000
+CELLS_PER_BLOCK = 15_000_000
 
 
 class Column(NamedTuple):
