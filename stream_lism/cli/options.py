@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol
 
 import typer
 
-from stream_lism.cli.output import note
+from stream_lism.cli.output import note, step
 from stream_lism.errors import InputError
 
 if TYPE_CHECKING:
@@ -122,7 +122,8 @@ def read_raw_baskets(file: str | Path, settings: "Settings") -> "Baskets":
     """Like `read_baskets`, for baskets on their way to a consumer, which applies the catalogue."""
     from stream_lism.files.reading import read_file
 
-    reading = read_file(file, settings.files, settings.feed)
+    with step("Reading the file") as progress:
+        reading = read_file(file, settings.files, settings.feed, progress)
     note(*reading.notes)
     if reading.why_no_times and not settings.window.everything:
         raise InputError(reading.why_no_times)

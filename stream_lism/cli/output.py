@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -13,6 +14,7 @@ import msgspec
 import typer
 
 if TYPE_CHECKING:
+    from rich.progress import Progress
     from rich.table import Table
 
 Row = TypeVar("Row")
@@ -23,6 +25,7 @@ ROWS_FOR_A_PERSON = 50
 ITEM_GAP = " · "
 _ROWS_PER_WRITE = 1_000
 _PANEL = "Output"
+_BAR: "ContextVar[Progress | None]" = ContextVar("bar", default=None)
 # Characters that would move the cursor, recolour the terminal or reverse the text after them.
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 # JSON allows these inside a string, but some readers end a line at them.
@@ -110,13 +113,30 @@ class Output:
 
         with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
             task = bar.add_task(escape(printable(doing)), total=total)
-            yield lambda done: bar.advance(task, done)
+            shown = _BAR.set(bar)
+            try:
+                yield lambda done: bar.advance(task, done)
+            finally:
+                _BAR.reset(shown)
 
     @contextmanager
     def waiting(self, doing: str) -> Iterator[None]:
         """A bar for work whose length is not known."""
         with self.progress(doing):
             yield
+
+
+@contextmanager
+def step(doing: str) -> Iterator[Callable[[float], None]]:
+    """A second bar under the one on show, if any. Yields a function that sets the share done."""
+    if (bar := _BAR.get()) is None:
+        yield lambda share: None
+        return
+    task = bar.add_task(doing, total=1)
+    try:
+        yield lambda share: bar.update(task, completed=share)
+    finally:
+        bar.remove_task(task)
 
 
 def note(*lines: str) -> None:

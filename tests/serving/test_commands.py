@@ -6,6 +6,7 @@ import sys
 import networkx as nx
 import polars as pl
 import pytest
+from rich.progress import Progress
 
 from tests.serving.shop import (
     AWKWARD,
@@ -110,6 +111,18 @@ def test_a_long_table_is_cut_and_says_so(run, tmp_path):
     file = write_jsonl(tmp_path / "many.jsonl", [[f"a{n}", f"b{n}"] for n in range(60)] * 20)
     assert "10 more not shown" in run("mine", file).err
     assert len(run("mine", file, "--top", 60).out.splitlines()) == 62
+
+
+def test_a_terminal_gets_a_bar_while_the_file_is_read(run, shop_file, monkeypatch):
+    shares, update = [], Progress.update
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setattr(
+        Progress, "update", lambda *a, **k: (shares.append(k["completed"]), update(*a, **k))
+    )
+    assert run("mine", shop_file, "--json").rows
+    assert shares == []
+    assert "tortillas" in run("mine", shop_file).out
+    assert shares[-1] == 1
 
 
 def test_output_files(run, shop_file, tmp_path):
