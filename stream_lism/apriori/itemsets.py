@@ -44,10 +44,10 @@ def frequent_itemsets(
     population, supports = Population(len(baskets), sample), item_supports(baskets, exclusions)
     minimum = population.minimum(min_support)
     sets = population.within_limit(
-        lambda count: find_sets(baskets, supports, count, KINDS[kind], max_size, limit),
+        lambda count, most: find_sets(baskets, supports, count, KINDS[kind], max_size, most),
         minimum,
-        "frequent itemsets" if kind == "all" else f"{kind} itemsets",
         limit,
+        "frequent itemsets" if kind == "all" else f"{kind} itemsets",
     )
 
     sizes = sets.sizes

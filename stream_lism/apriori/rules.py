@@ -69,12 +69,11 @@ def association_rules(
         min_lift or 0,
         min_interest or 0,
         max_size,
-        limit,
     )
     population = Population(len(baskets), sample)
     minimum = population.minimum(min_support)
     attempt = finder.negative if negative else finder.positive
-    sets, splits = population.within_limit(attempt, minimum, "itemsets or rules", limit)
+    sets, splits = population.within_limit(attempt, minimum, limit, "itemsets or rules")
 
     interest = finder.measures(sets, splits).interest
     order = np.lexsort((-splits[2], interest if negative else -interest))
@@ -99,26 +98,25 @@ class _Finder:
     min_lift: float
     min_interest: float
     max_size: int | None
-    limit: int
 
     def measures(self, sets: Sets, splits: Splits) -> Measures:
         left, right, both = splits
         return Measures(sets.supports[left], sets.supports[right], both, len(self.baskets))
 
-    def positive(self, minimum: int) -> tuple[Sets, Splits] | None:
+    def positive(self, minimum: int, limit: int) -> tuple[Sets, Splits] | None:
         joint = minimum if self.support_of == "both" else least_count(self.min_confidence, minimum)
-        sets = find_sets(self.baskets, self.supports, joint, ALL, self.max_size, self.limit)
+        sets = find_sets(self.baskets, self.supports, joint, ALL, self.max_size, limit)
         if sets is None:
             return None
-        return self._collected(sets, self._confident(sets), minimum)
+        return self._collected(sets, self._confident(sets), minimum, limit)
 
-    def negative(self, minimum: int) -> tuple[Sets, Splits] | None:
+    def negative(self, minimum: int, limit: int) -> tuple[Sets, Splits] | None:
         items = np.flatnonzero(self.supports >= minimum)
         sets = Sets(np.arange(len(items) + 1), items, self.supports[items])
-        return self._collected(sets, self._avoiding(sets), minimum)
+        return self._collected(sets, self._avoiding(sets), minimum, limit)
 
     def _collected(
-        self, sets: Sets, candidates: Iterator[Splits], minimum: int
+        self, sets: Sets, candidates: Iterator[Splits], minimum: int, limit: int
     ) -> tuple[Sets, Splits] | None:
         parts = [np.empty((3, 0), np.int64)]
         seen = kept = 0
@@ -127,7 +125,7 @@ class _Finder:
             wanted = (measures.left >= minimum) & (measures.lift >= self.min_lift)
             parts.append(splits[:, wanted & (abs(measures.interest) >= self.min_interest)])
             seen, kept = seen + len(wanted), kept + parts[-1].shape[1]
-            if kept > self.limit or seen > CANDIDATES_PER_RULE * self.limit:
+            if kept > limit or seen > CANDIDATES_PER_RULE * limit:
                 return None
         return sets, np.concatenate(parts, axis=1)
 

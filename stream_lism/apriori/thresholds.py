@@ -11,6 +11,8 @@ from stream_lism.errors import InputError
 Result = TypeVar("Result")
 
 MOST_RESULTS = 2_000_000
+# Advice aims well below the limit, which makes it quick to find and its result quick to use.
+MOST_ADVISED = 100_000
 
 
 @dataclass(frozen=True)
@@ -32,22 +34,25 @@ class Population:
         return min(least_count(min_support, whole), self.baskets + 1)
 
     def within_limit(
-        self, attempt: Callable[[int], Result | None], minimum: int, what: str, limit: int
+        self, attempt: Callable[[int, int], Result | None], minimum: int, limit: int, what: str
     ) -> Result:
-        """The result of `attempt(minimum)`. If that is None, an error with a minimum that works."""
-        result = attempt(minimum)
+        """The result of `attempt(minimum, limit)`, or for None an error with a workable minimum."""
+        result = attempt(minimum, limit)
         if result is not None:
             return result
         too_low, enough = minimum, self.baskets + 1
         while enough > too_low + 1 and enough > min(1.2 * too_low, self.baskets):
             middle = max(too_low + 1, math.isqrt(too_low * enough))
-            too_low, enough = (middle, enough) if attempt(middle) is None else (too_low, middle)
+            if attempt(middle, min(limit, MOST_ADVISED)) is None:
+                too_low = middle
+            else:
+                enough = middle
         advice = f"A minimum support of {math.floor(enough / self.sample)} works"
         if enough > self.baskets:
-            advice = "No minimum support avoids that"
+            advice = "Even the highest minimum support gives very many"
         raise InputError(
             f"a minimum support of {self.describe(minimum)} gives too many {what} to go through"
-            f" (the limit is {limit:,}). {advice}; a maximum size may help too."
+            f" (the limit is {limit:,}). {advice}; a maximum size may help."
         )
 
     def describe(self, count: int) -> str:

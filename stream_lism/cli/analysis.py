@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
+import msgspec
 import typer
 
 from stream_lism.apriori.rows import FrequentItemset, Rule
@@ -130,7 +131,10 @@ def evaluate(
         print()
         print_table(map(_suggestion_score_cells, evaluation.suggestions), title="Suggestions")
     else:
-        output.write([*evaluation.itemsets, *evaluation.suggestions])
+        rows = msgspec.to_builtins([*evaluation.itemsets, *evaluation.suggestions])
+        # A file's rows share their columns.
+        blank = dict.fromkeys(key for row in rows for key in row) if output.output_path else {}
+        output.write([blank | row for row in rows])
     note(*evaluation.notes)
 
 

@@ -70,7 +70,7 @@ def test_an_explosion_is_refused_with_a_threshold_that_works(kind):
 def test_the_limit_itself_is_allowed():
     baskets = from_rows([["a", "b", "c"]])
     assert len(frequent_itemsets(baskets, 1, limit=7)) == 7
-    with pytest.raises(InputError, match="No minimum support avoids that"):
+    with pytest.raises(InputError, match="Even the highest"):
         frequent_itemsets(baskets, 1, limit=6)
 
 

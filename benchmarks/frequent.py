@@ -1,0 +1,123 @@
+"""Frequent itemsets beside mlxtend and pyfim, and suggestions beside implicit's item-kNN.
+
+Every side starts from the same lists of strings, and is timed by CPU after a first call that
+loads its code. Our results are arrays behind a sequence, so making every row is timed too.
+"""
+
+import gzip
+import json
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+import stream_lism
+from benchmarks.harness import Row, Unavailable, data_set, require_equal, runs, scaled, time_call
+from stream_lism.baskets.rules import from_rows
+from stream_lism.counting.view import view_of
+from stream_lism.evaluation.split import split_baskets
+from stream_lism.evaluation.suggestions import score_suggester, trials_of
+from stream_lism.suggesting.complete import complete
+from stream_lism.suggesting.fit import fit_model
+
+CASES = {"fimi_retail": 0.0005, "cj_type": 0.001, "online_retail": 0.01}
+NEIGHBOURS = 100
+TOP = 10
+
+
+def measure() -> list[Row]:
+    cases = scaled(CASES, {"groceries": 0.005})
+    rows = [row for name, share in cases.items() for row in _frequent(name, share)]
+    return [*rows, *_suggestions(scaled("cj_product", "groceries"))]
+
+
+def _frequent(name: str, share: float) -> Iterator[Row]:
+    baskets, fim = _read(name), _peer("fim")
+    encoder, patterns = _peer("mlxtend.preprocessing"), _peer("mlxtend.frequent_patterns")
+    pandas = _peer("pandas")
+
+    def fpgrowth() -> Any:
+        fitted = encoder.TransactionEncoder().fit(baskets)
+        one_hot = pandas.DataFrame(fitted.transform(baskets), columns=fitted.columns_)
+        return patterns.fpgrowth(one_hot, share, use_colnames=True)
+
+    def eclat() -> Any:
+        return fim.eclat(baskets, supp=100 * share)
+
+    found = {frozenset(row.items): row.support for row in stream_lism.frequent(baskets, share)}
+    require_equal(found, {frozenset(items): count for items, count in eclat()}, "pyfim")
+    frame, slow = time_call(fpgrowth)
+    counts = (frame["support"] * len(baskets)).round()
+    require_equal(found, dict(zip(frame["itemsets"], counts, strict=True)), "mlxtend")
+
+    ours, listed, fast = _in_turns(
+        lambda: stream_lism.frequent(baskets, share),
+        lambda: list(stream_lism.frequent(baskets, share)),
+        eclat,
+        times=5,
+    )
+    what, note = f"frequent, {name} at {share:.2%}", f"{len(found):,} itemsets"
+    yield Row(what, "CPU s", ours, "mlxtend fpgrowth", [slow.cpu], target=scaled(20, None))
+    yield Row(what, "CPU s", ours, "pyfim eclat", fast, target=scaled(1, None), note=note)
+    yield Row(f"{what}, every row made", "CPU s", listed, "pyfim eclat", fast)
+
+
+def _suggestions(name: str) -> Iterator[Row]:
+    split = split_baskets(from_rows(_read(name)), 0.2)
+    baskets, trials = split.learning, trials_of(split.judging)
+    numbers = {item: number for number, item in enumerate(baskets.items)}
+    matrix = csr_matrix((np.ones(len(baskets.members)), baskets.members, baskets.starts))
+    peer = _peer("implicit.nearest_neighbours").CosineRecommender(NEIGHBOURS, num_threads=1)
+
+    def fit_peer() -> None:
+        with warnings.catch_warnings(action="ignore"):
+            peer.fit(matrix, show_progress=False)
+
+    model = fit_model(view_of(baskets))
+    rows = dict(model.rows())
+    fits = _in_turns(lambda: fit_model(view_of(baskets)), fit_peer, times=2)
+
+    def ours(cart: list[str], top: int) -> list[str]:
+        return [found.item for found in complete(cart, rows, (), model.popular, top=top)]
+
+    def theirs(cart: list[str], top: int) -> list[str]:
+        held = [numbers[item] for item in cart if item in numbers]
+        vector = csr_matrix((np.ones(len(held)), held, [0, len(held)]), (1, len(numbers)))
+        found, _ = peer.recommend(0, vector, N=top + len(held))
+        return [baskets.items[number] for number in found.tolist() if number not in held][:top]
+
+    our_score, our_cost = time_call(lambda: score_suggester("", ours, trials, TOP))
+    peer_score, peer_cost = time_call(lambda: score_suggester("", theirs, trials, TOP))
+    each, knn = 1_000 / len(trials), "implicit item-kNN"
+    yield Row(f"count and fit suggestions, {name}", "CPU s", fits[0], knn, fits[1])
+    yield Row(
+        f"complete a cart, {name}",
+        "CPU ms",
+        [our_cost.cpu * each],
+        knn,
+        [peer_cost.cpu * each],
+        note="ours with names and reasons",
+    )
+    hits = [100 * our_score.hit_rate], [100 * peer_score.hit_rate]
+    yield Row(f"hit rate at {TOP} on later baskets, {name}", "%", hits[0], knn, hits[1], "higher")
+
+
+def _in_turns(*calls: Callable[[], object], times: int) -> Sequence[Sequence[float]]:
+    """Each call's CPU seconds. Taking turns spreads any drift of the machine over all of them."""
+    rounds = [[time_call(call)[1].cpu for call in calls] for _ in runs(times)]
+    return list(zip(*rounds, strict=True))
+
+
+def _read(name: str) -> list[list[str]]:
+    with gzip.open(data_set(name)) as lines:
+        return [json.loads(line)["items"] for line in lines]
+
+
+def _peer(module: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise Unavailable(f"needs the module {module}, from the bench extra") from None
