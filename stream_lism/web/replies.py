@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import msgspec
-from fastapi import Response
+from fastapi.responses import JSONResponse
 from msgspec import Struct
 
 from stream_lism.apriori.rows import Rule
@@ -55,23 +55,22 @@ class ItemsetDetail(Struct):
     links: Sequence[Link]
 
 
-class ItemMatches(Struct):
-    """The items that match a search, best first."""
+class NamedItems(Struct):
+    """Items with their display names."""
 
     items: Sequence[NamedItem]
 
 
-class Neighbours(NamedItem):
-    """An item with its related items or its substitutes, best first."""
+class Neighbours(Struct):
+    """An item's related items or its substitutes, best first."""
 
     neighbours: Sequence[Neighbour]
     notes: Sequence[str]
 
 
 class Completion(Struct):
-    """A cart and its suggestions, best first."""
+    """A cart's suggestions, best first."""
 
-    cart: Sequence[NamedItem]
     suggestions: Sequence[Suggestion]
     notes: Sequence[str]
 
@@ -93,15 +92,13 @@ class RecentChanges(Struct):
 
 
 SHAPES = (
-    *(Problem, Health, ItemsetPage, ItemsetDetail, ItemMatches, Neighbours, Completion),
+    *(Problem, Health, ItemsetPage, ItemsetDetail, NamedItems, Neighbours, Completion),
     *(RulePage, RecentChanges, Explanation, Status, SnapshotInfo),
 )
 
 
-class Reply(Response):
+class Reply(JSONResponse):
     """JSON straight from a struct."""
-
-    media_type = "application/json"
 
     def render(self, content: object) -> bytes:
         return msgspec.json.encode(content)
@@ -116,4 +113,10 @@ def described(shape: type[Struct], status: int = 200, text: str = "") -> dict[in
 
 def schemas() -> dict[str, Any]:
     """The components that `described` refers to. FastAPI cannot derive them from structs."""
-    return msgspec.json.schema_components(SHAPES, ref_template=SCHEMA_REFERENCE)[1]
+    _, components = msgspec.json.schema_components(SHAPES, ref_template=SCHEMA_REFERENCE)
+    for component in components.values():
+        for field in component["properties"].values():
+            # Our pairs hold one type, and many OpenAPI tools stumble over `prefixItems`.
+            if "prefixItems" in field:
+                field["items"] = field.pop("prefixItems")[0]
+    return components

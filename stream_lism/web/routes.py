@@ -11,7 +11,7 @@ from stream_lism.baskets.items import clean_item
 from stream_lism.baskets.limits import MAX_ITEM_LENGTH
 from stream_lism.files.writing import write_csv
 from stream_lism.mining.explanation import Explanation
-from stream_lism.results import Found, Neighbour, Status
+from stream_lism.results import Status
 from stream_lism.web import replies
 from stream_lism.web.events import Events
 from stream_lism.web.listing import Order
@@ -91,27 +91,34 @@ def itemset_routes(api: APIRouter, shelf: Shelf) -> None:
 def item_routes(api: APIRouter, shelf: Shelf) -> None:
     client = shelf.client
 
-    def named(*items: str) -> list[replies.NamedItem]:
-        names = shelf.current().directory.names
-        return [replies.NamedItem(item, names.get(clean_item(item), item)) for item in items]
+    def named(items: list[str]) -> Reply:
+        known = shelf.current().directory.names
+        rows = [replies.NamedItem(item, known.get(clean_item(item), item)) for item in items]
+        return Reply(replies.NamedItems(rows))
 
-    def neighbours(item: str, found: Found[Neighbour]) -> Reply:
-        return Reply(replies.Neighbours(item, named(item)[0].name, found, found.notes))
-
-    @api.get("/items", responses=described(replies.ItemMatches))
+    @api.get("/items", responses=described(replies.NamedItems))
     def items(search: Search = "", limit: Limit = 10) -> Reply:
-        """Items by a part of their name or id."""
-        return Reply(replies.ItemMatches(named(*shelf.current().directory.find(search, limit))))
+        """Items by a part of their name or id, best first."""
+        return named(shelf.current().directory.find(search, limit))
+
+    @api.post("/names", responses=described(replies.NamedItems) | possible(413))
+    def names(
+        items: Annotated[list[ItemId], Body(embed=True, max_length=MOST_CART_ITEMS)],
+    ) -> Reply:
+        """The display names of these ids. An unknown id stands for itself."""
+        return named(items)
 
     @api.get("/related", responses=described(replies.Neighbours))
     def related(item: Item, top: Limit = 10) -> Reply:
         """The items most consistently bought with this one."""
-        return neighbours(item, client.related(item, top))
+        found = client.related(item, top)
+        return Reply(replies.Neighbours(found, found.notes))
 
     @api.get("/substitutes", responses=described(replies.Neighbours))
     def substitutes(item: Item, top: Limit = 10) -> Reply:
         """The items that can stand in for this one."""
-        return neighbours(item, client.substitutes(item, top))
+        found = client.substitutes(item, top)
+        return Reply(replies.Neighbours(found, found.notes))
 
     @api.get("/explain", responses=described(Explanation))
     def explain(a: Item, b: Item) -> Reply:
@@ -125,7 +132,7 @@ def item_routes(api: APIRouter, shelf: Shelf) -> None:
     ) -> Reply:
         """What would complete a cart, and why. Nothing is stored."""
         found = client.suggest(cart, top)
-        return Reply(replies.Completion(named(*cart), found, found.notes))
+        return Reply(replies.Completion(found, found.notes))
 
 
 def feed_routes(api: APIRouter, shelf: Shelf, snapshots: Events) -> None:

@@ -4,10 +4,14 @@ import { token } from "./token.js";
 
 const MOST_REMEMBERED = 200;
 const remembered = new Map();
+let missed = false;
 
 const failure = (code, message) => Object.assign(new Error(message), { code });
 
-export async function request(path, { query = {}, body, signal = AbortSignal.timeout(30_000) } = {}) {
+export async function request(
+  path,
+  { query = {}, body, signal = AbortSignal.timeout(30_000) } = {},
+) {
   const headers = { "Content-Type": "application/json" };
   if (token()) headers.Authorization = `Bearer ${token().replace(/[^ -~]/g, "?")}`;
   let response;
@@ -25,33 +29,62 @@ export async function request(path, { query = {}, body, signal = AbortSignal.tim
   if (response.ok) return response;
   const problem = await response.json().catch(() => ({}));
   const otherwise = response.status >= 502 ? "offline" : "failed";
-  throw failure(problem.error ?? otherwise, problem.message ?? `The server answered ${response.status}.`);
+  throw failure(
+    problem.error ?? otherwise,
+    problem.message ?? `The server answered ${response.status}.`,
+  );
 }
 
-const json = async (path, options) => (await request(path, options)).json();
+async function json(path, options) {
+  try {
+    return await (await request(path, options)).json();
+  } catch (error) {
+    missed ||= error.code === "offline" || error.code === "outage";
+    throw error;
+  }
+}
 
 /** An answer that holds until the next snapshot. */
-function steady(path, query = {}) {
-  const key = JSON.stringify([path, query]);
+function steady(path, query = {}, body = undefined) {
+  const key = JSON.stringify([path, query, body]);
   if (!remembered.has(key)) {
     if (remembered.size >= MOST_REMEMBERED) remembered.clear();
-    remembered.set(key, json(path, { query }));
+    remembered.set(key, json(path, { query, body }));
     remembered.get(key).catch(() => remembered.delete(key));
   }
   return remembered.get(key);
 }
 
+const underWay = new Map();
+
+/** An answer that can change at any time. Asking again meanwhile joins the same request. */
+function fresh(path, options) {
+  const key = JSON.stringify([path, options]);
+  if (!underWay.has(key))
+    underWay.set(
+      key,
+      json(path, options).finally(() => underWay.delete(key)),
+    );
+  return underWay.get(key);
+}
+
 export const api = {
   live: true,
-  forget: () => remembered.clear(),
+  /** Whether an answer has failed to arrive since the last `forget`. */
+  missedOne: () => missed,
+  forget() {
+    remembered.clear();
+    missed = false;
+  },
   itemsets: (query) => steady("itemsets", query),
   itemset: (id) => steady("itemset", { id }),
   items: (search) => steady("items", { search }),
+  named: async (items) => (await steady("names", {}, { items })).items,
   related: (item) => steady("related", { item }),
   substitutes: (item) => steady("substitutes", { item }),
   changes: (query) => steady("changes", query),
-  explain: (a, b) => json("explain", { query: { a, b } }),
-  suggest: (cart) => json("suggest", { body: { cart } }),
+  explain: (a, b) => fresh("explain", { query: { a, b } }),
+  suggest: (cart) => fresh("suggest", { body: { cart } }),
   status: () => json("status", { signal: AbortSignal.timeout(10_000) }),
   csv: async (query) => (await request("itemsets.csv", { query })).blob(),
 

@@ -37,7 +37,9 @@ export function cartView(source) {
         "li.line",
         {},
         h("span.grow", {}, name),
-        button("Remove", `Remove ${name}`, item, () => keep(held().filter((other) => other !== item))),
+        button("Remove", `Remove ${name}`, item, () =>
+          keep(held().filter((other) => other !== item)),
+        ),
       );
     const footer = h(
       "p.line",
@@ -49,7 +51,7 @@ export function cartView(source) {
     redraw(contents, cart.length ? [h("ul.lines.held", {}, cart.map(line)), footer] : empty);
   }
 
-  function draw(answer) {
+  function draw([cart, answer]) {
     const best = Math.max(...answer.suggestions.map(({ score }) => score));
     const line = ({ item, name, score, reason, itemset, fallback }) =>
       h(
@@ -59,7 +61,13 @@ export function cartView(source) {
           "span.grow",
           {},
           h("b", {}, name),
-          h("small", {}, itemset ? h("a", { href: itemsetLink(itemset), "data-key": `why ${item}` }, sentence(reason)) : sentence(reason)),
+          h(
+            "small",
+            {},
+            itemset
+              ? h("a", { href: itemsetLink(itemset), "data-key": `why ${item}` }, sentence(reason))
+              : sentence(reason),
+          ),
         ),
         !fallback && parts.meter(score, best),
         button("Add", `Add ${name}`, item, (event) => {
@@ -68,7 +76,7 @@ export function cartView(source) {
           if (event.detail === 0) box.input.focus();
         }),
       );
-    drawCart(answer.cart);
+    drawCart(cart);
     redraw(
       suggestions,
       parts.notes(answer.notes),
@@ -83,6 +91,7 @@ export function cartView(source) {
     redraw(suggestions, parts.trouble(error));
   }
 
+  const load = () => Promise.all([source.named(held()), source.suggest(held())]);
   // The suggestions are refitted after each snapshot, at their own pace.
-  return { element, show: newestOnly(() => source.suggest(held()), draw, fail), followsFeed: true };
+  return { element, show: newestOnly(load, draw, fail), followsFeed: true };
 }

@@ -12,7 +12,11 @@ const heading = (kind, title) =>
   h(
     "header",
     {},
-    h("a.button.back", { href: link({ set: null, item: null }), "data-key": "back" }, "← All itemsets"),
+    h(
+      "a.button.back",
+      { href: link({ set: null, item: null }), "data-key": "back" },
+      "← All itemsets",
+    ),
     h("p.eyebrow", {}, kind),
     h("h2", { tabindex: -1, "data-key": "title" }, title),
   );
@@ -26,42 +30,68 @@ function itemsetPanel({ itemset, rank, links }, live) {
   const weakest = itemset.weakest_pair.consistency;
   const pairs = (members.length * (members.length - 1)) / 2;
   return [
-    heading(`Itemset ${number(rank)}`, itemset.name),
+    heading(`Itemset ${number(rank)}`, parts.itemsetName(itemset)),
     h(
       "dl.figures",
       {},
       parts.figure("Items", members.length),
       parts.figure("Score", decimal(itemset.score), "What the list is ranked by"),
-      parts.figure("Links", `${number(links.length)} of ${number(pairs)}`, "Pairs of its items that go together"),
+      parts.figure(
+        "Links",
+        `${number(links.length)} of ${number(pairs)}`,
+        "Pairs of its items that go together",
+      ),
       parts.figure("Bought whole", support(itemset), "Support: the baskets that hold every item"),
     ),
-    !itemset.support && !itemset.estimated && parts.notes(["No one basket holds it all: shoppers buy it a few items at a time."]),
+    !itemset.support &&
+      !itemset.estimated &&
+      parts.notes(["No one basket holds it all: shoppers buy it a few items at a time."]),
     graph(members, links),
     members.length > MOST_NODES &&
-      parts.section("Also in this itemset", h("p.chips", {}, members.slice(MOST_NODES).map(parts.itemChip))),
+      parts.section(
+        "Also in this itemset",
+        h("p.chips", {}, members.slice(MOST_NODES).map(parts.itemChip)),
+      ),
     members.length > 2 &&
       parts.section(
         "Weakest pair",
-        h("p", {}, nameOf(a), " and ", nameOf(b), weakest > 0 ? `, at ${decimal(weakest)}.` : " are not linked."),
+        h(
+          "p",
+          {},
+          nameOf(a),
+          " and ",
+          nameOf(b),
+          weakest > 0 ? `, at ${decimal(weakest)}.` : " are not linked.",
+        ),
       ),
     live &&
       h(
         "p.actions",
         {},
-        action("Start a cart from it", { view: "cart", cart: itemset.items.slice(0, members.length > 2 ? 2 : 1) }),
-        action(members.length > 2 ? "Explain the weakest pair" : "Explain this pair", { view: "pair", a, b }),
+        action("Start a cart from it", {
+          view: "cart",
+          cart: itemset.items.slice(0, members.length > 2 ? 2 : 1),
+        }),
+        action(members.length > 2 ? "Explain the weakest pair" : "Explain this pair", {
+          view: "pair",
+          a,
+          b,
+        }),
       ),
   ];
 }
 
-function itemPanel([related, substitutes, page], live) {
-  const { item, name, neighbours } = related;
-  const spokes = neighbours.map((other) => ({ items: [item, other.item], consistency: other.score }));
+function itemPanel([[{ item, name }], related, substitutes, page], live) {
+  const { neighbours } = related;
+  const spokes = neighbours.map((other) => ({
+    items: [item, other.item],
+    consistency: other.score,
+  }));
   const row = (itemset) =>
     h(
       "a.line",
       { href: itemsetLink(itemset.id), "data-key": `set ${itemset.id}` },
-      h("span.grow", {}, itemset.name),
+      h("span.grow", {}, parts.itemsetName(itemset)),
       h("span.number", {}, counted(itemset.items.length, "item")),
     );
   const none = (lines, otherwise) => parts.notes(lines.length ? lines : [otherwise]);
@@ -69,11 +99,17 @@ function itemPanel([related, substitutes, page], live) {
     heading(item === name ? "Item" : `Item ${item}`, name),
     parts.section(
       "Bought with",
-      neighbours.length ? graph(neighbours, spokes, { item, name }) : none(related.notes, "Nothing stands out."),
+      neighbours.length
+        ? graph(neighbours, spokes, { item, name })
+        : none(related.notes, "Nothing stands out."),
     ),
     parts.section(
       `In ${counted(page.total, "itemset")}`,
-      h("ul.lines", {}, page.itemsets.map((itemset) => h("li", {}, row(itemset)))),
+      h(
+        "ul.lines",
+        {},
+        page.itemsets.map((itemset) => h("li", {}, row(itemset))),
+      ),
       page.total > MOST_ITEMSETS && parts.notes([`These are the first ${MOST_ITEMSETS}.`]),
     ),
     parts.section(
@@ -100,7 +136,12 @@ export function detailPanel(source) {
 
   async function load({ set, item }) {
     if (set) return itemsetPanel(await source.itemset(set), source.live);
-    const asked = [source.related(item), source.substitutes(item), source.itemsets({ item, limit: MOST_ITEMSETS })];
+    const asked = [
+      source.named([item]),
+      source.related(item),
+      source.substitutes(item),
+      source.itemsets({ item, limit: MOST_ITEMSETS }),
+    ];
     return itemPanel(await Promise.all(asked), source.live);
   }
 
@@ -116,11 +157,15 @@ export function detailPanel(source) {
     if (subject(wanted) === shown && parts.passing(error)) return;
     if (subject(wanted) === shown && gone) {
       if (!element.querySelector(".retired")) {
-        element.firstChild.after(h("p.note.retired", { role: "status" }, "This itemset has been retired."));
+        element.firstChild.after(
+          h("p.note.retired", { role: "status" }, "This itemset has been retired."),
+        );
       }
       return;
     }
-    const why = gone ? parts.notice("It may have been retired since the link was made.") : parts.trouble(error);
+    const why = gone
+      ? parts.notice("It may have been retired since the link was made.")
+      : parts.trouble(error);
     draw([heading("Details", gone ? "No such itemset" : "Not available"), why], wanted);
     shown = null;
   }

@@ -36,7 +36,8 @@ export function byKey(container, key) {
 export function redraw(container, ...children) {
   const fresh = h("div", {}, children).childNodes;
   const old = container.childNodes;
-  if (fresh.length === old.length && [...fresh].every((node, i) => node.isEqualNode(old[i]))) return;
+  if (fresh.length === old.length && [...fresh].every((node, i) => node.isEqualNode(old[i])))
+    return;
   const focused = container.contains(document.activeElement) && document.activeElement.dataset.key;
   container.replaceChildren(...fresh);
   if (focused) byKey(container, focused)?.focus({ preventScroll: true });

@@ -34,7 +34,10 @@ function legend([weakest, strongest]) {
 
 /** `nodes` are `{item, name}`; `links` are the API's; `hub` is an item to put in the middle. */
 export function graph(nodes, links, hub) {
-  const spots = ring(Math.min(nodes.length, MOST_NODES)).map((spot, i) => ({ ...nodes[i], ...spot }));
+  const spots = ring(Math.min(nodes.length, MOST_NODES)).map((spot, i) => ({
+    ...nodes[i],
+    ...spot,
+  }));
   const places = new Map(spots.map((spot) => [spot.item, spot]));
   if (hub) places.set(hub.item, { ...hub, x: 50, y: 50 });
 

@@ -15,7 +15,10 @@ export function healthStrip() {
   function signal(state, label, messages) {
     light.dataset.state = figures.dataset.state = state;
     redraw(light, label);
-    redraw(banners, messages.map((message) => h(`p.banner.${state}`, {}, sentence(message))));
+    redraw(
+      banners,
+      messages.map((message) => h(`p.banner.${state}`, {}, sentence(message))),
+    );
   }
 
   function drawFigures(status) {
@@ -27,19 +30,29 @@ export function healthStrip() {
       figure("Rate", shown(status.baskets_per_second, number, " /s"), "Baskets counted a second"),
       figure("Lag", shown(status.lag, number), "Messages waiting to be counted"),
       figure("Rejected", shown(status.rejected, number), "Messages that could not be understood"),
-      figure("Snapshot age", shown(status.snapshot_age_seconds, duration), "Time since the itemsets were mined"),
+      figure(
+        "Snapshot age",
+        shown(status.snapshot_age_seconds, duration),
+        "Time since the itemsets were mined",
+      ),
     );
   }
 
   function show(status) {
     drawFigures(status);
-    if (status.snapshot) signal("live", `Live · version ${number(status.snapshot.version)}`, status.warnings);
+    if (status.snapshot)
+      signal("live", `Live · version ${number(status.snapshot.version)}`, status.warnings);
     else signal("waiting", "Waiting", status.warnings);
   }
 
   function fail(error) {
-    const cause = error.code === "offline" ? "The server is not answering" : error.message.replace(/\.$/, "");
-    signal("down", LIGHTS[error.code] ?? "Trouble", error.code === "unauthorized" ? [] : [`${cause}. ${STALE}`]);
+    const cause =
+      error.code === "offline" ? "The server is not answering" : error.message.replace(/\.$/, "");
+    signal(
+      "down",
+      LIGHTS[error.code] ?? "Trouble",
+      error.code === "unauthorized" ? [] : [`${cause}. ${STALE}`],
+    );
   }
 
   drawFigures({});

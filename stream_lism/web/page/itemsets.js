@@ -7,29 +7,52 @@ import * as parts from "./parts.js";
 import { amend, current, go, itemsetLink, link } from "./route.js";
 
 const PAGE_SIZE = 50;
-const ORDERS = { rank: "Best first", support: "Most baskets", score: "Highest score", size: "Most items", name: "Name" };
+const ORDERS = {
+  rank: "Best first",
+  support: "Most baskets",
+  score: "Highest score",
+  size: "Most items",
+  name: "Name",
+};
 const BADGES = { added: "New", changed: "Changed" };
 
 function query(route) {
   const page = Math.max(Number.parseInt(route.get("page")) || 1, 1);
   const sort = Object.hasOwn(ORDERS, route.get("sort")) ? route.get("sort") : "rank";
-  return { search: route.get("search") ?? "", sort, offset: (page - 1) * PAGE_SIZE, limit: PAGE_SIZE };
+  return {
+    search: route.get("search") ?? "",
+    sort,
+    offset: (page - 1) * PAGE_SIZE,
+    limit: PAGE_SIZE,
+  };
 }
 
 function row(itemset, rank, open, change) {
-  const unnamed = itemset.names.filter((name) => !` + ${itemset.name} + `.includes(` + ${name} + `));
+  const unnamed = itemset.names.filter(
+    (name) => !` + ${itemset.name} + `.includes(` + ${name} + `),
+  );
   return h(
     "a.row",
     { href: itemsetLink(itemset.id), "data-key": itemset.id, "aria-current": open && "true" },
     h("span.rank", {}, number(rank)),
-    h("span.title", {}, itemset.name, BADGES[change] && h(`span.badge.${change}`, {}, BADGES[change])),
+    h(
+      "span.title",
+      {},
+      parts.itemsetName(itemset),
+      BADGES[change] && h(`span.badge.${change}`, {}, BADGES[change]),
+    ),
     unnamed.length > 0 && h("span.others", {}, unnamed.join(" · ")),
     h(
       "span.measures",
       {},
       h("span", { title: "Score" }, parts.meter(itemset.score), decimal(itemset.score)),
       itemset.support > 0 &&
-        h("span", { title: "Baskets that hold every item" }, support(itemset), itemset.support === 1 ? " basket" : " baskets"),
+        h(
+          "span",
+          { title: "Baskets that hold every item" },
+          support(itemset),
+          itemset.support === 1 ? " basket" : " baskets",
+        ),
     ),
   );
 }
@@ -41,17 +64,29 @@ function pager({ total, offset }) {
     to >= 1 && to <= last
       ? h("a.button", { href: link({ page: to > 1 && to }), "data-key": label }, label)
       : h("span.button", { "aria-disabled": "true" }, label);
-  return last > 1 && [step("Previous", page - 1), `Page ${number(page)} of ${number(last)}`, step("Next", page + 1)];
+  return (
+    last > 1 && [
+      step("Previous", page - 1),
+      `Page ${number(page)} of ${number(last)}`,
+      step("Next", page + 1),
+    ]
+  );
 }
 
 function emptiness({ search }) {
-  if (search) return parts.notice("No itemset matches", "Try fewer words, or part of an item's name.");
-  return parts.notice("No itemsets", "No items are yet bought together more often than chance would explain.");
+  if (search)
+    return parts.notice("No itemset matches", "Try fewer words, or part of an item's name.");
+  return parts.notice(
+    "No itemsets",
+    "No items are yet bought together more often than chance would explain.",
+  );
 }
 
 function moveWithArrows(event) {
   const item = event.target.closest("li");
-  const next = { ArrowDown: item?.nextElementSibling, ArrowUp: item?.previousElementSibling }[event.key];
+  const next = { ArrowDown: item?.nextElementSibling, ArrowUp: item?.previousElementSibling }[
+    event.key
+  ];
   if (!next) return;
   event.preventDefault();
   next.firstChild.focus();
@@ -68,7 +103,10 @@ export function itemsetsView(source) {
   });
   const sort = h(
     "select",
-    { "aria-label": "Order", onchange: () => amend({ sort: sort.value !== "rank" && sort.value, page: null }) },
+    {
+      "aria-label": "Order",
+      onchange: () => amend({ sort: sort.value !== "rank" && sort.value, page: null }),
+    },
     Object.entries(ORDERS).map(([value, label]) => h("option", { value }, label)),
   );
   const exporter = h("button.button", { onclick: exportCsv }, "Export CSV");
@@ -77,7 +115,12 @@ export function itemsetsView(source) {
   const pages = h("nav.pager", { "aria-label": "Pages" });
   const detail = detailPanel(source);
   const toolbar = h("div.toolbar", { role: "search" }, search, sort, exporter);
-  const element = h("div.split.bare", {}, h("div.card.ranking", {}, toolbar, summary, list, pages), detail.element);
+  const element = h(
+    "div.split.bare",
+    {},
+    h("div.card.ranking", {}, toolbar, summary, list, pages),
+    detail.element,
+  );
 
   let drawn = null; // The query whose answer is on the screen.
   let standIn = null; // The itemset shown while the reader has chosen none.
@@ -94,7 +137,8 @@ export function itemsetsView(source) {
   }
 
   function drawList([page, changes], asked) {
-    if (!page.itemsets.length && asked.offset) return amend({ page: Math.ceil(page.total / PAGE_SIZE) });
+    if (!page.itemsets.length && asked.offset)
+      return amend({ page: Math.ceil(page.total / PAGE_SIZE) });
     const same = JSON.stringify(asked) === JSON.stringify(drawn);
     if (!same || !standIn) standIn = page.itemsets[0]?.id;
     const open = chosen.set ?? (chosen.item ? null : standIn);

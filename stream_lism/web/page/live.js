@@ -34,7 +34,15 @@ const activeView = () => views.find(({ name }) => name === current().get("view")
 function show() {
   const active = activeView();
   const tab = ({ name, label }) =>
-    h("a", { href: link({ view: name }), "data-key": label, "aria-current": name === active.name && "page" }, label);
+    h(
+      "a",
+      {
+        href: link({ view: name }),
+        "data-key": label,
+        "aria-current": name === active.name && "page",
+      },
+      label,
+    );
   redraw(tabs, views.map(tab));
   if (stage.firstChild !== active.element) {
     stage.replaceChildren(active.element);
@@ -54,8 +62,10 @@ let lastSeen;
 /** Also notices a snapshot or a recovery that the stream missed, as behind a buffering proxy. */
 async function checkHealth() {
   let seen;
+  let behind = false;
   try {
     const status = await api.status();
+    behind = api.missedOne();
     health.show(status);
     seen = JSON.stringify(status.snapshot);
   } catch (error) {
@@ -63,7 +73,7 @@ async function checkHealth() {
     seen = error.code;
   }
   if (seen === "unauthorized" && seen !== lastSeen) main.replaceChildren(tokenForm());
-  else if (lastSeen !== undefined && seen !== lastSeen) refresh();
+  else if (behind || (lastSeen !== undefined && seen !== lastSeen)) refresh();
   else if (activeView().followsFeed) show();
   lastSeen = seen;
 }

@@ -6,7 +6,8 @@ import * as parts from "./parts.js";
 import { picker } from "./picker.js";
 import { go } from "./route.js";
 
-const amount = (value) => (value < 10 && !Number.isInteger(value) ? value.toFixed(1) : number(value));
+const amount = (value) =>
+  value < 10 && !Number.isInteger(value) ? value.toFixed(1) : number(value);
 
 function explanation(told) {
   const share = (i) => (told.occurrences[i] ? Math.min(told.count / told.occurrences[i], 1) : 0);
@@ -14,22 +15,43 @@ function explanation(told) {
     h(
       "li.line",
       {},
-      h("span.grow", {}, name, h("small", {}, `In ${amount(told.occurrences[i])} of ${number(told.baskets)} baskets`)),
+      h(
+        "span.grow",
+        {},
+        name,
+        h("small", {}, `In ${amount(told.occurrences[i])} of ${number(told.baskets)} baskets`),
+      ),
       parts.meter(share(i)),
       h("span.number", {}, `${number(100 * share(i))}%`),
     );
+  const consistencies = [told.consistency_before, ...(told.kept ? [told.consistency_after] : [])];
   return [
-    h(told.kept ? "p.verdict.linked" : "p.verdict", {}, h("strong", {}, told.kept ? "Linked" : "Not linked"), told.verdict),
+    h(
+      told.kept ? "p.verdict.linked" : "p.verdict",
+      {},
+      h("strong", {}, told.kept ? "Linked" : "Not linked"),
+      told.verdict,
+    ),
     h(
       "dl.figures",
       {},
       parts.figure("Together", amount(told.count), "Baskets that hold both"),
-      parts.figure("By chance", amount(told.expected), "Baskets that would hold both if they were unrelated"),
+      parts.figure(
+        "By chance",
+        amount(told.expected),
+        "Baskets that would hold both if they were unrelated",
+      ),
       parts.figure("Lift", `${decimal(told.lift)}×`, "Together, over what chance predicts"),
-      parts.figure("Consistency", decimal(told.consistency_before), `Measured by ${told.measure}`),
-      parts.figure("After denoising", told.kept ? decimal(told.consistency_after) : "–"),
+      parts.figure(
+        "Consistency",
+        consistencies.map(decimal).join(" → "),
+        `By ${told.measure}: before denoising, then after`,
+      ),
     ),
-    parts.section("How many of each item's baskets hold the other", h("ul.lines", {}, told.names.map(item))),
+    parts.section(
+      "How many of each item's baskets hold the other",
+      h("ul.lines", {}, told.names.map(item)),
+    ),
   ];
 }
 
@@ -44,24 +66,37 @@ export function pairView(source) {
     "section.card.padded",
     {},
     h("h2", {}, "Why not this pair?"),
-    h("div.pair", {}, sides.map((side) => side.element)),
+    h(
+      "div.pair",
+      {},
+      sides.map((side) => side.element),
+    ),
     answer,
   );
 
+  let asked = null;
+
   async function load(route) {
     const items = sides.map(({ field }) => route.get(field));
+    if (JSON.stringify(items) !== asked && items.every(Boolean)) redraw(answer, parts.loading());
+    asked = JSON.stringify(items);
     if (items.every(Boolean)) {
       const told = await source.explain(...items);
       return { told, named: told.items.map((item, i) => ({ item, name: told.names[i] })) };
     }
-    return { named: await Promise.all(items.map((item) => item && source.related(item))) };
+    return {
+      named: await Promise.all(items.map(async (item) => item && (await source.named([item]))[0])),
+    };
   }
 
   function draw({ told, named }) {
     sides.forEach(({ chosen }, i) => redraw(chosen, named[i] && parts.itemChip(named[i])));
-    const invitation = parts.notice("Choose two items", "See whether they are linked and, if not, which test they failed.");
+    const invitation = parts.notice(
+      "Choose two items",
+      "See whether they are linked and, if not, which test they failed.",
+    );
     redraw(answer, told ? explanation(told) : invitation);
   }
 
-  return { element, show: newestOnly(load, draw, (error) => redraw(answer, parts.trouble(error))), followsFeed: true };
+  return { element, show: newestOnly(load, draw, (error) => redraw(answer, parts.trouble(error))) };
 }

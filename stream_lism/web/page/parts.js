@@ -11,7 +11,8 @@ const TROUBLES = {
   unauthorized: "A token is needed",
 };
 
-export const notice = (title, ...text) => h("div.notice", {}, h("strong", {}, title), h("p", {}, text));
+export const notice = (title, ...text) =>
+  h("div.notice", {}, h("strong", {}, title), h("p", {}, text));
 export const loading = () => notice("Loading…");
 export const notes = (lines) => lines.map((line) => h("p.note", {}, sentence(line)));
 
@@ -31,6 +32,12 @@ export const figure = (label, value, title) =>
 
 export const section = (title, ...children) => h("section", {}, h("h3", {}, title), children);
 
+/** An itemset's name, with the joints between its members set apart. */
+export const itemsetName = ({ name }) =>
+  name
+    .split(/(\+ \d+ more$|(?<= )\+(?= ))/)
+    .map((piece, i) => (i % 2 ? h("span.joint", {}, piece) : piece));
+
 export const itemChip = ({ item, name }) =>
   h("a.chip", { href: itemLink(item), "data-key": `chip ${item}` }, name);
 
@@ -45,7 +52,12 @@ export function neighbourList(neighbours, key) {
       meter(score, full),
       h("span.number", {}, decimal(score)),
     );
-  return h("ul.lines", {}, neighbours.map((neighbour) => h("li", {}, row(neighbour))));
+  return h(
+    "ul.lines",
+    {},
+    neighbours.map((neighbour) => h("li", {}, row(neighbour))),
+  );
 }
 
-export const members = (itemset) => itemset.items.map((item, i) => ({ item, name: itemset.names[i] }));
+export const members = (itemset) =>
+  itemset.items.map((item, i) => ({ item, name: itemset.names[i] }));

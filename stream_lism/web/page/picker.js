@@ -8,7 +8,13 @@ let made = 0;
 /** Calls `pick(item)` with the chosen id, or with the typed text when nothing matches it. */
 export function picker(source, label, pick) {
   const id = `picker-${++made}`;
-  const options = h("ul.options", { id, role: "listbox", "aria-label": label, hidden: true, tabindex: -1 });
+  const options = h("ul.options", {
+    id,
+    role: "listbox",
+    "aria-label": label,
+    hidden: true,
+    tabindex: -1,
+  });
   const input = h("input", {
     role: "combobox",
     maxlength: 500,
@@ -44,11 +50,19 @@ export function picker(source, label, pick) {
     const option = ({ name }, i) =>
       h(
         "li",
-        { id: `${id}-${i}`, role: "option", "aria-selected": String(i === active), onclick: () => choose(offered[i].item) },
+        {
+          id: `${id}-${i}`,
+          role: "option",
+          "aria-selected": String(i === active),
+          onclick: () => choose(offered[i].item),
+        },
         name,
         offered[i].item !== name && h("small", {}, offered[i].item),
       );
-    redraw(options, offered.length ? offered.map(option) : h("li.note", { role: "presentation" }, hint));
+    redraw(
+      options,
+      offered.length ? offered.map(option) : h("li.note", { role: "presentation" }, hint),
+    );
     setOpen(document.activeElement === input && input.value.trim() !== "");
     options.children[active]?.scrollIntoView({ block: "nearest" });
   }

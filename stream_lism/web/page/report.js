@@ -14,15 +14,16 @@ function select({ search = "", sort = "rank", item }) {
   const words = search.normalize("NFC").toLowerCase().split(/\s+/);
   return data.orders[sort].filter(
     (place) =>
-      words.every((word) => data.texts[place].includes(word)) && (!item || data.itemsets[place].items.includes(item)),
+      words.every((word) => data.texts[place].includes(word)) &&
+      (!item || data.itemsets[place].items.includes(item)),
   );
 }
 
+const named = (item) => ({ item, name: items.get(item)?.name ?? item });
+
 function neighbours(item, kind) {
-  const named = (id) => ({ item: id, name: items.get(id)?.name ?? id });
   const rows = items.get(item)?.[kind];
   return {
-    ...named(item),
     neighbours: (rows ?? []).map(([place, score]) => ({ ...named(data.items[place].item), score })),
     notes: rows ? [] : ["The report holds this only for the members of itemsets."],
   };
@@ -45,13 +46,18 @@ const embedded = {
     if (!places.has(id)) throw Object.assign(new Error("No such itemset."), { code: "not_found" });
     const place = places.get(id);
     const itemset = data.itemsets[place];
-    const link = ([a, b, consistency]) => ({ items: [itemset.items[a], itemset.items[b]], consistency });
+    const link = ([a, b, consistency]) => ({
+      items: [itemset.items[a], itemset.items[b]],
+      consistency,
+    });
     return { itemset, rank: place + 1, links: data.links[place].map(link) };
   },
+  named: async (ids) => ids.map(named),
   related: async (item) => neighbours(item, "related"),
   substitutes: async (item) => neighbours(item, "substitutes"),
   latestChanges: async () => new Map(),
-  csv: async (query) => new Blob([data.csv_header, ...select(query).map((place) => data.csv_rows[place])]),
+  csv: async (query) =>
+    new Blob([data.csv_header, ...select(query).map((place) => data.csv_rows[place])]),
 };
 
 const { snapshot } = data;
@@ -64,7 +70,9 @@ const summary = h(
   figure("Method", snapshot.method),
 );
 document.title = `${data.title} · stream-lism`;
-document.querySelector(".bar").append(h("span.grow", {}, data.title), h("span.quiet", {}, time(snapshot.created)));
+document
+  .querySelector(".bar")
+  .append(h("span.grow", {}, data.title), h("span.quiet", {}, time(snapshot.created)));
 document.querySelector("main").replaceChildren(summary, view.element);
 onRoute(() => view.show(current()));
 view.show(current());

@@ -11,7 +11,7 @@ export function link(changes) {
     route.delete(field);
     for (const each of [value].flat()) if (each) route.append(field, each);
   }
-  return `#${route}`;
+  return `#${route.size ? route : "view=itemsets"}`; // A bare "#" would scroll to the top.
 }
 
 export const itemsetLink = (id) => link({ view: null, set: id, item: null });

@@ -18,7 +18,12 @@ export function takeTokenFromAddress() {
 }
 
 export function tokenForm() {
-  const input = h("input.grow", { type: "password", required: true, "aria-label": "Token", placeholder: "Token" });
+  const input = h("input.grow", {
+    type: "password",
+    required: true,
+    "aria-label": "Token",
+    placeholder: "Token",
+  });
   function onsubmit(event) {
     event.preventDefault();
     sessionStorage.setItem(KEY, input.value.trim());
@@ -28,7 +33,11 @@ export function tokenForm() {
     "form.card.padded.narrow",
     { onsubmit },
     h("h2", {}, "This server needs a token"),
-    h("p.quiet", {}, token() ? "That token was not accepted." : "Ask whoever runs the service for it."),
+    h(
+      "p.quiet",
+      {},
+      token() ? "That token was not accepted." : "Ask whoever runs the service for it.",
+    ),
     h("p.actions", {}, input, h("button.button", {}, "Open")),
   );
 }
