@@ -47,7 +47,9 @@ def run_auto(
         "auto", scale, source.with_bulk, min_count, min_surprise, min_consistency, total,
         source.hidden_total,
     )  # fmt: skip
-    return Stages(calibration, edges.marginals(), denoised, graph, soft_cliques(ties, old))
+    return Stages(
+        calibration, edges.marginals(), denoised, graph, soft_cliques(ties, old, settings.min_size)
+    )
 
 
 def _numbered(previous: Sequence[Itemset], source: Source) -> dict[str, list[int]]:

@@ -10,9 +10,8 @@ from stream_lism.mining.measures import Log, Values
 # At twice what chance predicts, the paper's pointwise mutual information turns positive.
 LEAST_LIFT = 2.0
 
-# An item in half of the baskets cannot be seen twice as often as chance with anything. So two
-# items that are each in this share of the baskets are also tied by being this well correlated.
-COMMON_SHARE = 0.1
+# An intent that is half of a feed cannot be seen twice as often as that feed predicts. So two
+# items are also linked by being this well correlated.
 LEAST_CORRELATION = 0.6
 
 
@@ -42,11 +41,16 @@ def surprise(count: Values, expected: Values, log: Log) -> Values:
     return term + 1 / (12 * count + 1) + log(1 - expected / (count + 1))
 
 
+def least_count_to_correlate(baskets: float) -> float:
+    """With fewer shared baskets than this, a correlation's normal approximation is too bold."""
+    return min(5, baskets / 10)
+
+
 def correlation(count: Values, occurrences: tuple[Values, Values], baskets: float) -> Values:
     """The phi coefficient of two items over the baskets; 0 if either is in all of them."""
     first, second = occurrences
     spread = abs(first * (baskets - first) * second * (baskets - second)) ** 0.5
-    varies = spread > 1e-6 * baskets**2
+    varies = spread > 1e-10 * baskets**2
     return varies * (count * baskets - first * second) / (spread + (1 - varies))
 
 

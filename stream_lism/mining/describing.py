@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from stream_lism.baskets.batch import Floats, Integers, starts_of
@@ -17,16 +18,36 @@ from stream_lism.results import Itemset, Link
 
 DIGITS = 6
 NAMED_MEMBERS = 3
-CELLS_AT_ONCE = 1 << 22
+CELLS_AT_ONCE = 1 << 18
+
+# A published order, and so the name, stands until a member is this much more central than one
+# that is listed before it.
+CLEARLY_MORE_CENTRAL = 1.15
 
 
 @dataclass(frozen=True)
 class Groups:
-    """What a method found. With no `scores`, each group scores its mean consistency."""
+    """What a method found. With no `scores`, each group scores its mean consistency.
+
+    `ids` are those that groups carry over. `ties` tell apart the pairs that have no link.
+    """
 
     members: Sequence[Sequence[int]]
     scores: Sequence[float] | None = None
     ids: Sequence[str | None] | None = None
+    ties: csr_array | None = None
+
+
+@dataclass(frozen=True)
+class _Measures:
+    """Members by number and by centrality, end to end, and then one value for each group."""
+
+    members: Integers
+    ordered: Integers
+    centrality: Floats
+    weakest: Integers
+    weakness: Floats
+    mean: Floats
 
 
 def describe(
@@ -34,22 +55,28 @@ def describe(
 ) -> list[Itemset]:
     """The itemsets, best first."""
     sizes = np.fromiter(map(len, groups.members), np.int64, len(groups.members))
-    starts = starts_of(sizes)
-    members = np.fromiter(chain.from_iterable(groups.members), np.int32, starts[-1])
-    central, weakest, weakness, mean = _measure(graph, members, sizes, starts)
-    scores = np.round(mean if groups.scores is None else groups.scores, DIGITS)
-    support = np.rint(supports(view.baskets, source.counts.items, sizes, members) / view.sample)
+    if groups.ties is not None:
+        graph = graph + groups.ties * 10.0 ** -(DIGITS + 1)
+    measures = _measure(graph, groups.members, sizes)
+    scores = np.round(measures.mean if groups.scores is None else groups.scores, DIGITS)
+    support = supports(view.baskets, source.counts.items, sizes, measures.members) / view.sample
 
     items, labels = np.array(source.counts.items, object), np.array(source.labels, object)
-    spans = [slice(*span) for span in pairwise(starts.tolist())]
+    starts = starts_of(sizes).tolist()
+    spans = list(map(slice, starts, starts[1:]))
 
-    def texts(words: np.ndarray, numbers: Integers) -> list[tuple[str, ...]]:
+    def texts(words: NDArray[np.object_], numbers: Integers) -> list[tuple[str, ...]]:
         return list(map(tuple(words[numbers].tolist()).__getitem__, spans))
 
-    ordered = texts(items, central)
-    names = texts(labels, central) if source.names else ordered
-    ids = identify(texts(items, members), groups.ids or [None] * len(sizes), previous)
-    ends = zip(items[weakest[0]].tolist(), items[weakest[1]].tolist(), strict=True)
+    ids = identify(texts(items, measures.members), groups.ids or [None] * len(sizes), previous)
+    published = {old.id: old.items for old in previous} if groups.ids else {}
+    for id, span in zip(groups.ids or (), spans, strict=False):
+        if id:
+            members = measures.ordered[span]
+            members[:] = members[_steady(items[members], measures.centrality[span], published[id])]
+    ordered = texts(items, measures.ordered)
+    names = texts(labels, measures.ordered) if source.names else ordered
+    pairs = zip(*items[measures.weakest].tolist(), strict=True)
     itemsets = list(
         map(
             Itemset,
@@ -58,12 +85,12 @@ def describe(
             ordered,
             names,
             scores.tolist(),
-            support.astype(np.int64).tolist(),
-            map(Link, ends, weakness.round(DIGITS).tolist()),
+            np.rint(support).astype(np.int64).tolist(),
+            map(Link, pairs, measures.weakness.round(DIGITS).tolist()),
             [view.sample < 1] * len(sizes),
         )
     )
-    return [itemsets[at] for at in np.lexsort((np.array(ids), -sizes, -scores)).tolist()]
+    return list(map(itemsets.__getitem__, np.lexsort((np.array(ids), -sizes, -scores)).tolist()))
 
 
 def name_of(names: Sequence[str]) -> str:
@@ -76,26 +103,40 @@ def name_of(names: Sequence[str]) -> str:
     return f"{name} + {rest} more" if rest > 0 else name
 
 
-def _measure(
-    graph: csr_array, members: Integers, sizes: Integers, starts: Integers
-) -> tuple[Integers, Integers, Floats, Floats]:
-    """Members by centrality, and each group's weakest pair, its consistency and the mean one.
+def _steady(items: NDArray[np.object_], centrality: Floats, published: Sequence[str]) -> list[int]:
+    """The published order of these members if it still roughly holds, or else their own."""
+    position = dict(zip(items.tolist(), range(len(items)), strict=True))
+    if position.keys() == set(published):
+        order = [position[item] for item in published]
+        values = centrality[order]
+        if (values <= CLEARLY_MORE_CENTRAL * np.minimum.accumulate(values)).all():
+            return order
+    return list(range(len(items)))
 
-    Sorts each group of `members` in place.
-    """
-    central, weakest = np.empty_like(members), np.empty((2, len(sizes)), np.int32)
-    weakness, mean = np.empty(len(sizes)), np.empty(len(sizes))
+
+def _measure(graph: csr_array, groups: Sequence[Sequence[int]], sizes: Integers) -> _Measures:
+    """A member's centrality is the sum of its consistencies with the others."""
+    starts = starts_of(sizes)
+    members = np.fromiter(chain.from_iterable(groups), np.int32, starts[-1])
+    ordered, centrality = np.empty_like(members), np.empty(len(members))
+    weakest, (weakness, mean) = np.empty((2, len(sizes)), np.int32), np.empty((2, len(sizes)))
+    degrees = np.diff(graph.indptr)
     for size in np.unique(sizes).tolist():
         alike, (one, other) = np.flatnonzero(sizes == size), np.triu_indices(size, 1)
-        for which in np.array_split(alike, 1 + len(alike) * size**2 // CELLS_AT_ONCE):
+        pieces = min(len(alike), 1 + len(alike) * size**2 // CELLS_AT_ONCE)
+        for which in np.array_split(alike, pieces):
             places, rows = starts[which, None] + np.arange(size), np.arange(len(which))
             members[places] = table = np.sort(members[places])
-            links = values_at(graph, table[:, one], table[:, other])
+            a, b = table[:, one], table[:, other]
+            flip = degrees[a] > degrees[b]  # The shorter row is quicker to search.
+            links = values_at(graph, np.where(flip, b, a), np.where(flip, a, b))
             square = np.zeros((len(which), size, size))
             square[:, one, other] = square[:, other, one] = links
-            order = np.argsort(-square.sum(2).round(9), kind="stable")
-            central[places] = np.take_along_axis(table, order, 1)
-            least = links.argmin(1)
-            weakest[:, which] = table[rows, one[least]], table[rows, other[least]]
+            sums = square.sum(2).round(DIGITS + 4)
+            order = np.argsort(-sums, kind="stable")
+            ordered[places] = np.take_along_axis(table, order, 1)
+            centrality[places] = np.take_along_axis(sums, order, 1)
+            least = links.round(DIGITS + 4).argmin(1)
+            weakest[:, which] = a[rows, least], b[rows, least]
             weakness[which], mean[which] = links[rows, least], links.mean(1)
-    return central, weakest, weakness, mean
+    return _Measures(members, ordered, centrality, weakest, weakness, mean)

@@ -52,9 +52,9 @@ def surprise_of(source: Source, edges: Edges, *, graded: bool = False) -> Floats
 
 
 def _correlated(source: Source, edges: Edges) -> tuple[Integers, Floats]:
-    """The positions and surprise of the pairs of common items that rise and fall together."""
+    """The positions and surprise of the pairs whose items are seldom apart."""
     baskets, occurrences = source.counts.baskets, source.occurrences
-    at = np.flatnonzero(np.logical_and(*edges.ends(occurrences >= chance.COMMON_SHARE * baskets)))
+    at = np.flatnonzero(edges.counts >= chance.least_count_to_correlate(baskets))
     ends = occurrences[edges.first[at]], occurrences[edges.second[at]]
     phi = chance.correlation(edges.counts[at], ends, baskets)
     if np.allclose(occurrences[occurrences > 0], baskets):

@@ -187,7 +187,7 @@ def _doubt(counts: PairCounts, expected: float, calibration: Calibration) -> str
     surprises = []
     if counts.together >= chance.LEAST_LIFT * expected > 0:
         surprises.append(chance.surprise(counts.together, expected, log))
-    if min(counts.occurrences) >= chance.COMMON_SHARE * counts.baskets:
+    if counts.together >= chance.least_count_to_correlate(counts.baskets):
         phi = chance.correlation(counts.together, counts.occurrences, counts.baskets)
         if phi >= chance.LEAST_CORRELATION:
             surprises.append(chance.correlation_surprise(phi, counts.baskets, log))

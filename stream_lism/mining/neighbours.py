@@ -8,69 +8,80 @@ from scipy.sparse import csr_array, diags_array
 
 from stream_lism.baskets.batch import Floats, Integers, starts_of
 from stream_lism.mining.describing import DIGITS
-from stream_lism.mining.edges import Edges, values_at
+from stream_lism.mining.edges import values_at
 from stream_lism.mining.explanation import ItemProfile
+from stream_lism.mining.paths import best_first, product_slices, strongest
 from stream_lism.mining.source import Source
 from stream_lism.results import Neighbour
 
-MOST_RELATED = 50
+MOST_RELATED = 100
 MOST_SUBSTITUTES = 10
-LEAST_LIKENESS = 0.2
-ITEMS_AT_ONCE = 2048
+LEAST_LIKENESS = 0.3
+
+Ranked = tuple[list[str], list[str], list[float]]  # items, their names and their scores
 
 
 class Neighbourhoods:
-    """Builds profiles from the consistency graph, for one item or for all of them."""
+    """Builds profiles from the consistency graph, for one item or for all of them.
+
+    Two items' likeness, the paper's higher-order consistency, is the cosine between their rows
+    of the graph. Each row is lengthened by one more of its links that no other row shares, so
+    that a single common neighbour counts for less than many.
+    """
 
     def __init__(self, source: Source, graph: csr_array, marginals: Floats) -> None:
         self._source, self._graph, self._marginals = source, graph, marginals
         self._items = np.array(source.counts.items, object)
         self._labels = np.array(source.labels, object)
-        lengths = np.sqrt((graph * graph).sum(1))
-        self._directions = (diags_array(1 / np.maximum(lengths, 1e-12)) @ graph).tocsr()
-        self._reverse = self._directions.T.tocsr()
+        degrees = np.maximum(np.diff(graph.indptr), 1)
+        lengths = np.sqrt((graph * graph).sum(1) * (1 + 1 / degrees)) + np.finfo(float).eps
+        self._directions = (diags_array(1 / lengths) @ graph).tocsr()
+        self._onward = strongest(self._directions.T.tocsr())
 
     def profiles(self, numbers: Integers) -> Iterator[tuple[str, ItemProfile]]:
-        for start in range(0, len(numbers), ITEMS_AT_ONCE):
-            yield from self._profiles(numbers[start : start + ITEMS_AT_ONCE])
+        source = self._source
+        for start, end, likeness in product_slices(self._directions[numbers], self._onward):
+            some = numbers[start:end]
+            near = self._graph[some].tocoo()
+            related = self._ranked(len(some), near.row, near.col, near.data)
+            alike = self._ranked(len(some), *self._interchangeable(some, likeness))
+            for number, links, others in zip(some.tolist(), related, alike, strict=True):
+                profile = ItemProfile(
+                    name=source.labels[number],
+                    related=_neighbours(links, MOST_RELATED),
+                    substitutes=_neighbours(others, MOST_SUBSTITUTES),
+                    links=dict(zip(links[0], links[2], strict=True)),
+                    marginal=self._marginals.item(number),
+                    hidden=source.hidden.item(number),
+                    excluded=source.excluded.item(number),
+                )
+                yield self._items[number], profile
 
-    def _profiles(self, numbers: Integers) -> Iterator[tuple[str, ItemProfile]]:
-        source, near = self._source, self._graph[numbers].tocoo()
-        related = self._ranked(len(numbers), near.row, near.col, near.data)
-        substitutes = self._ranked(len(numbers), *self._alike(numbers))
-        for number, links, others in zip(numbers.tolist(), related, substitutes, strict=True):
-            yield (
-                self._items[number],
-                ItemProfile(
-                    source.labels[number],
-                    tuple(links[:MOST_RELATED]),
-                    tuple(others[:MOST_SUBSTITUTES]),
-                    {link.item: link.score for link in links},
-                    self._marginals[number].item(),
-                    source.hidden[number].item(),
-                    source.excluded[number].item(),
-                ),
-            )
-
-    def _alike(self, numbers: Integers) -> tuple[Integers, Integers, Floats]:
-        likeness = (self._directions[numbers] @ self._reverse).tocoo()
-        close = (likeness.data >= LEAST_LIKENESS) & (numbers[likeness.row] != likeness.col)
-        rows, others, scores = likeness.row[close], likeness.col[close], likeness.data[close]
-        first, second = np.minimum(numbers[rows], others), np.maximum(numbers[rows], others)
-        together = values_at(self._source.counts.pairs, first, second).astype(float)
-        expected = self._source.expected(Edges(self._source.size, first, second, together))
-        apart = together <= expected + 2 * np.sqrt(expected)
+    def _interchangeable(
+        self, numbers: Integers, likeness: csr_array
+    ) -> tuple[Integers, Integers, Floats]:
+        """The entries of the items that are alike and meet no more often than chance explains."""
+        entries = likeness.tocoo()
+        close = (entries.data >= LEAST_LIKENESS) & (numbers[entries.row] != entries.col)
+        rows, others, scores = entries.row[close], entries.col[close], entries.data[close]
+        pairs = self._source.look_up(numbers[rows], others)
+        expected = self._source.expected(pairs)
+        apart = pairs.counts <= expected + 2 * np.sqrt(expected)
+        apart &= values_at(self._graph, pairs.first, pairs.second) == 0
         return rows[apart], others[apart], scores[apart]
 
     def _ranked(
         self, size: int, rows: Integers, others: Integers, scores: Floats
-    ) -> list[list[Neighbour]]:
-        scores = scores.round(DIGITS)
-        order = np.lexsort((others, -scores, rows))
-        others = others[order]
-        every = list(
-            map(Neighbour, self._items[others], self._labels[others], scores[order].tolist())
-        )
-        return [
-            every[a:b] for a, b in pairwise(starts_of(np.bincount(rows, minlength=size)).tolist())
-        ]
+    ) -> Iterator[Ranked]:
+        """Each row's entries, best first."""
+        scores = np.maximum(scores.round(DIGITS), 10.0**-DIGITS)
+        order = best_first(rows, others, scores)
+        items, labels = self._items[others[order]].tolist(), self._labels[others[order]].tolist()
+        values = scores[order].tolist()
+        for start, end in pairwise(starts_of(np.bincount(rows, minlength=size)).tolist()):
+            yield items[start:end], labels[start:end], values[start:end]
+
+
+def _neighbours(ranked: Ranked, most: int) -> tuple[Neighbour, ...]:
+    items, labels, scores = ranked
+    return tuple(map(Neighbour, items[:most], labels, scores))

@@ -15,6 +15,9 @@ from stream_lism.settings.mining import MiningSettings
 MIN_COUNT = 5
 MIN_CONSISTENCY = 0.1
 
+# However few itemsets are wanted, they are the best of this many.
+CLIQUES_TO_CHOOSE_FROM = 200_000
+
 
 def run_paper(
     source: Source, scale: Scale, settings: MiningSettings, clock: Callable[[], float]
@@ -23,9 +26,10 @@ def run_paper(
     least = MIN_CONSISTENCY if settings.min_consistency is None else settings.min_consistency
     edges = joined(source.pairs(min_count), source.size)
     denoised = denoise(edges, scale, least)
+    most = max(settings.max_itemsets, CLIQUES_TO_CHOOSE_FROM)
     end = clock() + settings.max_seconds
     cliques, cut_short = maximal_cliques(
-        denoised.edges, settings.min_size, settings.max_itemsets, lambda: clock() > end
+        denoised.edges, settings.min_size, most, lambda: clock() > end
     )
     total = edges.counts.sum().item()
     calibration = Calibration("paper", scale, True, min_count, 0, least, total, source.hidden_total)

@@ -1,6 +1,8 @@
 """From a view of the counts to described itemsets, by either method."""
 
-from collections.abc import Callable, Sequence
+import gc
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from time import monotonic
 
 from stream_lism.counting.view import View
@@ -9,6 +11,7 @@ from stream_lism.mining.auto import run_auto
 from stream_lism.mining.describing import describe
 from stream_lism.mining.measures import Scale
 from stream_lism.mining.mined import Mined
+from stream_lism.mining.notes import notes_on
 from stream_lism.mining.paper import run_paper
 from stream_lism.mining.source import source_of
 from stream_lism.results import Found, Itemset
@@ -25,23 +28,22 @@ def mine_view(
     previous: Sequence[Itemset] = (),
     clock: Callable[[], float] = monotonic,
 ) -> Mined:
-    """Find the logical itemsets of a view, starting from the `previous` ones."""
+    """Find the logical itemsets of a view, starting from the `previous` ones.
+
+    Only the paper's search for cliques reads the `clock`, to keep to its budget.
+    """
     source = source_of(view, settings.method, exclusions)
     scale = Scale(settings.measure, settings.smoothing, source.size - int(source.excluded.sum()))
-    if settings.method == "paper":
-        stages = run_paper(source, scale, settings, clock)
-    else:
-        stages = run_auto(source, scale, settings, previous)
-    itemsets = [
-        s
-        for s in describe(stages.groups, stages.graph, source, view, previous)
-        if len(s.items) >= settings.min_size
-    ]
-    truncated = stages.out_of_time
-    notes = ["The result is truncated."] * truncated + ["No pair was kept."] * (not itemsets)
+    with _collector_paused():
+        if settings.method == "paper":
+            stages = run_paper(source, scale, settings, clock)
+        else:
+            stages = run_auto(source, scale, settings, previous)
+        itemsets = describe(stages.groups, stages.graph, source, view, previous)
+    notes = notes_on(len(itemsets), stages, source, view, settings)
     return Mined(
-        Found(itemsets, notes),
-        truncated,
+        Found(itemsets[: settings.max_itemsets], notes),
+        stages.cut_short or len(itemsets) > settings.max_itemsets,
         stages.denoised.quality,
         stages.calibration,
         view,
@@ -49,3 +51,15 @@ def mine_view(
         stages.graph,
         stages.marginals,
     )
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Mining keeps a great many small objects, and scanning them for cycles is time wasted."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()

@@ -18,13 +18,9 @@ def revised(ground: Ground, previous: Mapping[str, list[int]]) -> list[Clique]:
     Small changes wait until they add up, and are then made all at once. The ground is left as
     it was found.
     """
-    cliques = [ground.clique(members, id) for id, members in previous.items()]
-    for clique in cliques:
-        ground.cover(clique)
     kept = []
-    for clique in cliques:
-        ground.cover(clique, -1)
-        if successor := _successor(ground, clique):
+    for id, members in previous.items():
+        if successor := _successor(ground, ground.clique(members, id)):
             ground.cover(successor)
             kept.append(successor)
     for clique in kept:

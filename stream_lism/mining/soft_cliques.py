@@ -6,7 +6,6 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from stream_lism.baskets.batch import Floats
 from stream_lism.mining.describing import Groups
 from stream_lism.mining.ground import Clique, Ground
 from stream_lism.mining.growth import grow
@@ -18,7 +17,7 @@ COPY_SHARE = 0.5
 
 # The share of its ties that a clique must be the first to cover, to be listed and to stay listed.
 NEW_SHARE = 0.5
-NEW_SHARE_TO_STAY = 0.25
+NEW_SHARE_TO_STAY = 0.3
 
 # The value needed by a clique that borders on another, or whose members are all listed already.
 LEFTOVER_VALUE = 1.0
@@ -33,7 +32,7 @@ CLEAR_VALUE = 0.1
 MIDDLE_POINTS = 10
 
 
-def soft_cliques(ties: Ties, previous: Mapping[str, list[int]]) -> Groups:
+def soft_cliques(ties: Ties, previous: Mapping[str, list[int]], min_size: int) -> Groups:
     """Revise the previous itemsets, given best first by id, then cover the links that are left."""
     ground = Ground(ties.matrix)
     listing = _Listing(ground)
@@ -51,7 +50,8 @@ def soft_cliques(ties: Ties, previous: Mapping[str, list[int]]) -> Groups:
         listing.explore(clique)
         if clique.value(ground.worth) >= least:
             listing.offer(clique, NEW_SHARE)
-    return _ranked(listing.cliques, ground.ties)
+    large = [clique for clique in listing.cliques if len(clique.members) >= min_size]
+    return _ranked(large, ties)
 
 
 class _Listing:
@@ -97,12 +97,12 @@ class _Listing:
             self.explore(clique)
 
 
-def _ranked(cliques: list[Clique], ties: Floats) -> Groups:
+def _ranked(cliques: list[Clique], ties: Ties) -> Groups:
     """Rank each clique by the value that it adds to those above it.
 
     That value can only fall as others are ranked, so a stale one is an upper bound.
     """
-    worth = ties.copy()
+    worth = ties.matrix.data.copy()
     waiting = [(-clique.value(worth), at) for at, clique in enumerate(cliques)]
     heapq.heapify(waiting)
     ranked, scores = [], []
@@ -116,4 +116,4 @@ def _ranked(cliques: list[Clique], ties: Floats) -> Groups:
         points = 1 + value if value > 0 else 1 / (1 - value)
         ranked.append(clique)
         scores.append(points / (points + MIDDLE_POINTS))
-    return Groups([clique.members for clique in ranked], scores, [clique.id for clique in ranked])
+    return Groups([c.members for c in ranked], scores, [c.id for c in ranked], ties.matrix)

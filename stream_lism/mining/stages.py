@@ -19,4 +19,4 @@ class Stages:
     denoised: Denoised
     graph: csr_array
     groups: Groups
-    out_of_time: bool = False
+    cut_short: bool = False

@@ -9,7 +9,7 @@ from stream_lism.baskets.batch import Baskets, Integers, ranges, starts_of
 from stream_lism.counting.counts import count_type
 from stream_lism.mining.edges import batches
 
-CANDIDATES_AT_ONCE = 1 << 22
+AT_ONCE = 1 << 18
 
 
 def supports(
@@ -17,42 +17,51 @@ def supports(
 ) -> Integers:
     """The support of each itemset; `members` holds them end to end, as positions in `items`.
 
-    Only the baskets that hold an itemset's rarest member are looked at, and each is dropped at
-    the first member that it lacks.
+    Only the baskets that hold an itemset's rarest member are looked at. A signature rules most of
+    them out, and each of the rest is dropped at the first member that it lacks.
     """
+    found = np.zeros(len(sizes), np.int64)
     if not len(sizes) or not len(baskets):
-        return np.zeros(len(sizes), np.int64)
+        return found
     # An item that is in none of these baskets gets one more column, which is empty.
     absent = len(baskets.items)
-    if items is not baskets.items:
+    if items != baskets.items:
         number = dict(zip(baskets.items, range(absent), strict=True))
         members = np.array([number.get(item, absent) for item in items], np.int32)[members]
-    row_starts = baskets.starts.astype(count_type(len(baskets.members)))
-    held = csr_array(
-        (np.ones(len(baskets.members), bool), baskets.members, row_starts),
-        (len(baskets), absent + 1),
-    )
+    rows = baskets.starts.astype(count_type(len(baskets.members)))
+    ones = np.ones(len(baskets.members), bool)
+    held = csr_array((ones, baskets.members, rows), (len(baskets), absent + 1))
     holders = held.tocsc()
     occurrences = np.diff(holders.indptr)
 
     by_rarity = np.argsort(occurrences, kind="stable")
-    owners = np.repeat(np.arange(len(sizes)), sizes)
-    keys = np.sort(owners * len(by_rarity) + np.argsort(by_rarity)[members])
-    members, starts = by_rarity[keys % len(by_rarity)], starts_of(sizes)[:-1]
-    rarest = members[starts]
+    rank, starts = np.argsort(by_rarity), starts_of(sizes)
+    keys = np.repeat(np.arange(len(sizes)) * len(rank), sizes) + rank[members]
+    members = by_rarity[np.sort(keys) % len(rank)]
+    bits = np.uint64(1) << (rank % 64).astype(np.uint64)
+    lacks = ~_signatures(bits, baskets.members, baskets.starts)
+    needs = _signatures(bits, members, starts)
+    rarest = members[starts[:-1]]
 
-    found = np.zeros(len(sizes), np.int64)
-    for start, end in batches(occurrences[rarest], CANDIDATES_AT_ONCE):
-        lengths = occurrences[rarest[start:end]]
-        itemset = np.repeat(np.arange(start, end), lengths)
-        basket = holders.indices[
-            ranges(holders.indptr[rarest[start:end]].astype(np.int64), lengths)
-        ]
+    for start, end in batches(occurrences[rarest], AT_ONCE):
+        lengths, firsts = occurrences[rarest[start:end]], holders.indptr[rarest[start:end]]
+        basket = holders.indices[ranges(firsts, lengths)]
+        possible = np.flatnonzero(lacks.take(basket) & np.repeat(needs[start:end], lengths) == 0)
+        itemset, basket = np.repeat(np.arange(start, end), lengths)[possible], basket[possible]
         depth = 1
         while len(itemset):
-            holds = np.flatnonzero(held[basket, members[starts[itemset] + depth]])
-            itemset, basket, depth = itemset[holds], basket[holds], depth + 1
+            holds = held[basket, members[starts[itemset] + depth]]
+            depth += 1
             whole = sizes[itemset] == depth
-            found += np.bincount(itemset[whole], minlength=len(sizes))
-            itemset, basket = itemset[~whole], basket[~whole]
+            found[start:end] += np.bincount(itemset[holds & whole] - start, minlength=end - start)
+            itemset, basket = itemset[holds & ~whole], basket[holds & ~whole]
     return found
+
+
+def _signatures(bits: Integers, members: Integers, starts: Integers) -> Integers:
+    """The union of the bits of each run of members."""
+    parts = [
+        np.bitwise_or.reduceat(bits[members[starts[a] : starts[b]]], starts[a:b] - starts[a])
+        for a, b in batches(np.diff(starts), AT_ONCE)
+    ]
+    return np.concatenate(parts)

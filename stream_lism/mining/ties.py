@@ -34,7 +34,10 @@ NEGLIGIBLE = 0.05
 
 @dataclass(frozen=True)
 class Ties:
-    """The symmetric matrix of ties, and the links to grow itemsets from, most promising first."""
+    """The symmetric matrix of ties, and the links to grow itemsets from, most promising first.
+
+    A seed is two items and the number of neighbours that they share.
+    """
 
     matrix: csr_array
     seeds: list[tuple[int, int, int]]
@@ -54,7 +57,7 @@ def ties_of(
     degrees = np.diff(graph.indptr)
     parts, ties, promises = [], [np.empty(0)], [np.empty(0)]
     for edges, shared in _candidates(source, graph, held):
-        seen = edges.counts > 0
+        seen = edges.counts > NEGLIGIBLE
         seen[seen] = allowed(edges.where(seen))
         tie = np.zeros(len(edges))
         tie[seen] = _tie(source, edges.where(seen), min_surprise)
@@ -68,13 +71,13 @@ def ties_of(
     firm = np.flatnonzero(tie > EVEN)
     seeds = firm[values_at(graph, edges.first[firm], edges.second[firm]) > 0]
     seeds = seeds[np.argsort(-promise[seeds], kind="stable")]
-    ends = zip(
+    found = zip(
         edges.first[seeds].tolist(),
         edges.second[seeds].tolist(),
         promise[seeds].astype(int).tolist(),
         strict=True,
     )
-    return Ties(edges.matrix(tie), list(ends))
+    return Ties(edges.matrix(tie), list(found))
 
 
 def _candidates(

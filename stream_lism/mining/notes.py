@@ -1,0 +1,69 @@
+"""What a person should know about a result: why it is empty, and what it leaves out."""
+
+from stream_lism.baskets.limits import LARGEST_ORDINARY_BASKET
+from stream_lism.counting.view import View
+from stream_lism.mining.source import Source
+from stream_lism.mining.stages import Stages
+from stream_lism.settings.mining import MiningSettings
+
+
+def notes_on(
+    found: int, stages: Stages, source: Source, view: View, settings: MiningSettings
+) -> list[str]:
+    """`found` counts the itemsets before any were cut for being too many."""
+    notes = []
+    if stages.cut_short:
+        notes.append(
+            f"The result is truncated: the search for cliques ran out of time or room after "
+            f"{found:,}. Raise min_count or min_consistency, or use the auto method."
+        )
+    elif found > settings.max_itemsets:
+        notes.append(
+            f"The result is truncated to the best {settings.max_itemsets:,} of {found:,} itemsets, "
+            "by max_itemsets."
+        )
+    elif not found:
+        notes.append(f"No itemsets: {_why_empty(stages, source, settings)}")
+    if view.bulk.baskets and not source.with_bulk:
+        notes.append(
+            f"Baskets of more than {LARGEST_ORDINARY_BASKET} items ({view.bulk.baskets:,.0f}) are "
+            "taken as restocking orders: they count only towards support."
+        )
+    if found and view.sample < 1:
+        notes.append(f"Support is estimated from {view.sample:.2%} of the baskets.")
+    return notes
+
+
+def _why_empty(stages: Stages, source: Source, settings: MiningSettings) -> str:
+    """The stage that removed the last pair, and its reason."""
+    calibration, left = stages.calibration, stages.denoised.left
+    measure, least = settings.measure, calibration.min_consistency
+    if not source.counts.baskets:
+        return "there are no baskets."
+    if not source.counts.total:
+        return "no basket holds two items."
+    if not any(map(len, source.pairs(0))):
+        return "every pair holds an excluded item."
+    if not any(map(len, source.pairs(calibration.min_count))):
+        return (
+            f"counting dropped every pair, as none is in {calibration.min_count:g} baskets or more "
+            "(min_count)."
+        )
+    if not left:
+        return (
+            "the test of evidence dropped every pair, as none is seen clearly more often than "
+            "chance predicts. More baskets may change that."
+        )
+    if not left[0]:
+        return (
+            f"the consistency stage dropped every pair, as none has {measure} above {least:g} "
+            "(min_consistency). Items that make up most of the baskets cannot beat chance."
+        )
+    if not left[-1]:
+        return (
+            f"denoising dropped every pair. Measured against each other alone, none of the "
+            f"{left[0]:,} consistent pairs kept its {measure} above {least:g} (min_consistency)."
+        )
+    if settings.min_size > 2:
+        return f"discovery found no group of {settings.min_size} or more items (min_size)."
+    return f"discovery found none of the {left[-1]:,} links firm enough yet. More baskets may do."

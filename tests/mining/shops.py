@@ -1,0 +1,41 @@
+"""Small feeds for the mining tests, and a short way to mine them."""
+
+import random
+
+from stream_lism.baskets.rules import from_rows
+from stream_lism.counting.view import view_of
+from stream_lism.exclusions import Exclusions
+from stream_lism.mining.pipeline import mine_view
+from stream_lism.settings.mining import MiningSettings
+
+BACKGROUND = [[f"left{i}", f"right{i}"] for i in range(10)] * 10
+BACKGROUND_SETS = set(map(frozenset, BACKGROUND))
+
+
+def mine(rows, *, previous=(), exclude=(), **settings):
+    view = view_of(from_rows(rows))
+    return mine_view(
+        view, MiningSettings(**settings), exclusions=Exclusions(exclude), previous=previous
+    )
+
+
+def sets_of(mined):
+    return {frozenset(itemset.items) for itemset in mined.itemsets}
+
+
+def holding(mined, item):
+    return [itemset for itemset in mined.itemsets if item in itemset.items]
+
+
+def intents_of(count, size=5):
+    return [[f"intent{i}-{j}" for j in range(size)] for i in range(count)]
+
+
+def shop(intents, baskets, seed=0, keep=0.6):
+    """Baskets that each hold parts of two intents and two unrelated items."""
+    rng = random.Random(seed)
+    return [
+        [item for intent in rng.sample(intents, 2) for item in intent if rng.random() < keep]
+        + [f"stray{rng.randrange(100)}" for _ in range(2)]
+        for _ in range(baskets)
+    ]
