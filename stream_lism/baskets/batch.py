@@ -1,8 +1,9 @@
 """Any number of baskets, as item numbers over their own vocabulary."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, pairwise
+from itertools import count, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 Integers = NDArray[np.integer]
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+# The sorted union of several vocabularies, and for each one the numbers that its items have there.
+Vocabulary = tuple[Sequence[str], Sequence[Integers]]
 
 
 @dataclass(frozen=True)
@@ -70,11 +73,11 @@ class Baskets:
         return self if mask.all() else self.select(mask)
 
 
-def concatenate(parts: Sequence[Baskets]) -> Baskets:
+def concatenate(parts: Sequence[Baskets], vocabulary: Vocabulary | None = None) -> Baskets:
     """All the baskets of `parts`, in order, over one vocabulary."""
     if len(parts) == 1:
         return parts[0]
-    items, numberings = shared_vocabulary([part.items for part in parts])
+    items, numberings = vocabulary or shared_vocabulary([part.items for part in parts])
     members = [new[part.members] for new, part in zip(numberings, parts, strict=True)]
     return Baskets(
         items,
@@ -86,24 +89,27 @@ def concatenate(parts: Sequence[Baskets]) -> Baskets:
     )
 
 
-def shared_vocabulary(vocabularies: Sequence[Sequence[str]]) -> tuple[list[str], list[Integers]]:
-    """The sorted union, and for each vocabulary the numbers that its items have there."""
-    # A dict keeps each vocabulary's sorted run, which the sort then only has to merge.
-    items = sorted(dict.fromkeys(chain.from_iterable(vocabularies)))
-    number = dict(zip(items, range(len(items)), strict=True)).__getitem__
-    return items, [np.fromiter(map(number, own), np.int32, len(own)) for own in vocabularies]
+def shared_vocabulary(vocabularies: Sequence[Sequence[str]]) -> Vocabulary:
+    # Items are met in sorted runs, which the sort then only has to merge.
+    met: defaultdict[str, int] = defaultdict(count().__next__)
+    codes = [np.fromiter(map(met.__getitem__, own), np.intp, len(own)) for own in vocabularies]
+    items = list(met)
+    order = sorted(range(len(items)), key=items.__getitem__)
+    numbers = np.empty(len(items), np.int32)
+    numbers[np.fromiter(order, np.intp, len(order))] = np.arange(len(items))
+    return list(map(items.__getitem__, order)), [numbers.take(own) for own in codes]
 
 
 def starts_of(sizes: Integers) -> Integers:
     """Where each run of the given sizes starts, and then where the last one ends."""
     starts = np.zeros(len(sizes) + 1, np.int64)
-    np.cumsum(sizes, out=starts[1:])
+    np.add.accumulate(sizes, out=starts[1:], dtype=np.int64)
     return starts
 
 
 def ranges(firsts: Integers, lengths: Integers) -> Integers:
     """`range(first, first + length)` for each pair, end to end."""
     starts = starts_of(lengths)
-    positions = np.repeat(firsts - starts[:-1], lengths)
+    positions = (firsts - starts[:-1]).repeat(lengths)
     positions += np.arange(starts[-1])
     return positions

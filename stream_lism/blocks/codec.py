@@ -19,7 +19,8 @@ from stream_lism.blocks.format import (
     unpack_head,
 )
 from stream_lism.blocks.sampling import Sample
-from stream_lism.counting.counts import Counts, count_type, key_type, keys_of, pairs_from_keys
+from stream_lism.counting.counts import Counts
+from stream_lism.counting.triangle import Triangle, count_type, key_type
 
 # A live count reads one chunk of pairs from each block, so even a small block has a few.
 _FEWEST_PAIRS_PER_CHUNK = 4_096
@@ -34,14 +35,13 @@ class Block:
 
 def encode(counts: Counts, sample: Sample, seen: Digests) -> tuple[Fields, dict[Section, int]]:
     """A block's fields and each section's number of chunks. `sample` is over `counts.items`."""
-    size = len(counts.items)
-    keys = keys_of(counts.pairs, None, size)
+    keys = counts.triangle.keys()
     gaps = keys.copy()
     gaps[1:] -= keys[:-1]
     step = min(max(len(keys) // _CHUNKS_OF_PAIRS, _FEWEST_PAIRS_PER_CHUNK), ROWS_PER_CHUNK)
     sections: dict[Section, list[bytes]] = {
         "totals": _chunks([counts.occurrences, counts.marginals]),
-        "pairs": _chunks([gaps, counts.pairs.data], step),
+        "pairs": _chunks([gaps, counts.triangle.values], step),
         "baskets": _chunks([sample.baskets.sizes, sample.ranks]),
         "members": _chunks([sample.baskets.members]),
         "seen": _chunks([seen]),
@@ -59,8 +59,8 @@ def decode_items(block: Block) -> Sequence[str]:
 def decode_counts(block: Block, items: Sequence[str]) -> Counts:
     occurrences, marginals = _columns(block, "totals", np.int64, np.int64)
     gaps, values = _columns(block, "pairs", key_type(len(items)), count_type(block.info.baskets))
-    pairs = pairs_from_keys(np.cumsum(gaps, out=gaps), values, len(items))
-    return Counts(items, pairs, marginals, occurrences, block.info.baskets)
+    triangle = Triangle(len(items), values, np.cumsum(gaps, out=gaps))
+    return Counts(items, triangle, marginals, occurrences, block.info.baskets)
 
 
 def decode_sample(block: Block, items: Sequence[str]) -> Sample:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stream_lism.baskets.batch import Baskets, Integers
+from stream_lism.baskets.batch import Baskets, Integers, shared_vocabulary
 from stream_lism.baskets.days import groups_of
 from stream_lism.baskets.limits import LARGEST_ORDINARY_BASKET
 from stream_lism.baskets.repeats import ANONYMOUS, Digests
@@ -62,9 +62,10 @@ def merged(blocks: Sequence[Block], thinning: int) -> Block:
     """The sum of blocks of one day and kind."""
     infos = [block.info for block in blocks]
     named = [(block, decode_items(block)) for block in blocks]
+    vocabulary = shared_vocabulary([items for _, items in named])
     return _block(
-        sum_counts([decode_counts(block, items) for block, items in named]),
-        joined([decode_sample(block, items) for block, items in named]),
+        sum_counts([decode_counts(block, items) for block, items in named], vocabulary),
+        joined([decode_sample(block, items) for block, items in named], vocabulary),
         np.concatenate([decode_seen(block) for block in blocks]),
         max(thinning, *(info.thinning for info in infos)),
         day=infos[0].day,

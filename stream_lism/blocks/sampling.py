@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stream_lism.baskets.batch import Baskets, Integers, Mask, concatenate, starts_of
+from stream_lism.baskets.batch import Baskets, Integers, Mask, Vocabulary, concatenate, starts_of
 from stream_lism.baskets.repeats import scrambled
 
 
@@ -30,9 +30,9 @@ class Sample:
         return Sample(new, self.ranks[mask])
 
 
-def joined(samples: Sequence[Sample]) -> Sample:
+def joined(samples: Sequence[Sample], vocabulary: Vocabulary | None = None) -> Sample:
     ranks = np.concatenate([np.empty(0, np.uint8), *(sample.ranks for sample in samples)])
-    return Sample(concatenate([sample.baskets for sample in samples]), ranks)
+    return Sample(concatenate([sample.baskets for sample in samples], vocabulary), ranks)
 
 
 def ranks_of(partition: int, offsets: Integers) -> Integers:

@@ -12,7 +12,7 @@ from stream_lism.cli.options import (
     read_raw_baskets,
     settings_from,
 )
-from stream_lism.cli.output import ITEM_GAP, Cells, Output, note
+from stream_lism.cli.output import ITEM_GAP, Cells, Output, note, step
 from stream_lism.cli.services import servers
 from stream_lism.errors import SettingsError
 
@@ -39,7 +39,8 @@ def produce(file: FileArgument, reading: FileOptions, config: ConfigOption = Non
             "produce sends plain basket messages, which consumers with this [feed] mapping would "
             "not read. Use `mine` or `run FILE` on an export, or leave the mapping out."
         )
-    baskets = read_raw_baskets(file, settings)
+    with Output().waiting("Reading"):
+        baskets = read_raw_baskets(file, settings)
     with servers(settings) as (broker, _), Output().progress("Sending", len(baskets)) as advance:
         producer.produce(settings.kafka, broker, baskets, advance)
     note(f"Sent {len(baskets):,} baskets to {settings.kafka.input_topic}.")
@@ -71,7 +72,8 @@ def inspect(
         with servers(settings) as (broker, _):
             found = inspect_topic(settings, broker, newest)
     else:
-        found = read_file(file, settings.files, settings.feed)
+        with output.waiting("Inspecting"), step("Reading the file") as progress:
+            found = read_file(file, settings.files, settings.feed, progress)
     baskets = load_catalogue(settings.catalogue).apply(found.baskets)
     note(*found.notes)
     output.show(plain_baskets(baskets), _basket_cells, limit=_ROWS_SHOWN)

@@ -83,7 +83,9 @@ def run(
 
     settings = settings_from(config, mining, window, reading)
     if file is not None:
-        _run_embedded(read_raw_baskets(file, settings), settings, output, port, serve)
+        with output.waiting("Reading"):
+            baskets = read_raw_baskets(file, settings)
+        _run_embedded(baskets, settings, output, port, serve)
         return
     with servers(settings) as (broker, store):
         roles = [Consumer(settings, broker, store), Worker(settings, broker, store)]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from stream_lism.baskets.days import days_of
 from stream_lism.baskets.rules import from_rows
-from stream_lism.counting import counts
+from stream_lism.counting import counts, triangle
 from stream_lism.counting.counts import count, sum_counts
 from stream_lism.counting.view import view_of
 from stream_lism.errors import InputError
@@ -30,9 +30,9 @@ def test_counts_equal_the_reference_however_they_are_sliced(baskets, at_once):
     assert found.total == sum(independent_count(baskets)[0].values())
 
 
-@given(st.lists(BASKETS, max_size=6), st.sampled_from([16, 320, 1 << 24]))
+@given(st.lists(BASKETS, max_size=6), st.sampled_from([16, 1_000, 1 << 23]))
 def test_counts_add_up(groups, at_once):
-    with patch.object(counts, "PAIRS_AT_ONCE", at_once):
+    with patch.object(triangle, "PAIRS_SUMMED_AT_ONCE", at_once):
         total = sum_counts([count(from_rows(group)) for group in groups])
     assert as_counters(total) == independent_count([own for group in groups for own in group])
 
