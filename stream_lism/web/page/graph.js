@@ -5,6 +5,7 @@ import { decimal } from "./format.js";
 import { itemLink } from "./route.js";
 
 export const MOST_NODES = 16;
+const SPARSE_LINKS = 25; // With more, all lines get thinner, or they would merge into a blot.
 const RADIUS = 20; // In percent of the width. The rest is for labels.
 
 /** Places in percent. Rows are evenly spaced down each side, so labels never collide. */
@@ -71,7 +72,7 @@ export function graph(nodes, links, hub) {
 
   return h(
     "figure.graph",
-    {},
+    { "--ink-share": Math.min(Math.sqrt(SPARSE_LINKS / shown.length), 1).toFixed(2) },
     h(
       "div.plot",
       { "--rows": Math.ceil(spots.length / 2) },
