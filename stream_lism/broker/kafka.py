@@ -2,13 +2,14 @@
 
 import threading
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaProducer, TopicPartition, errors
 
 from stream_lism.broker.base import Message, Span, Topic
-from stream_lism.broker.kafka_client import TIMEOUT_MS, client_options, kafka_errors
+from stream_lism.broker.kafka_client import TIMEOUT_MS, connect, kafka_errors
 from stream_lism.broker.kafka_readers import KafkaGroupReader, KafkaTopicReader
 from stream_lism.errors import OutageError, SettingsError
 from stream_lism.settings.servers import KafkaSettings
@@ -27,7 +28,7 @@ class KafkaBroker:
     def describe(self, topic: str) -> Topic | None:
         with self._admin() as admin:
             [found] = admin.describe_topics([topic])
-            problem = errors.for_code(found["error_code"])
+            problem = errors.for_code(found["error_code"])  # type: ignore[no-untyped-call]
             if problem is errors.UnknownTopicOrPartitionError:
                 return None
             if problem is not errors.NoError:
@@ -87,8 +88,8 @@ class KafkaBroker:
         with self._lock:
             try:
                 with kafka_errors():
-                    self._client = self._client or KafkaAdminClient(
-                        request_timeout_ms=TIMEOUT_MS, **client_options(self._settings)
+                    self._client = self._client or connect(
+                        KafkaAdminClient, self._settings, request_timeout_ms=TIMEOUT_MS
                     )
                     yield self._client
             except OutageError:
@@ -102,7 +103,9 @@ class KafkaWriter:
     def __init__(self, settings: KafkaSettings, transactional_id: str | None) -> None:
         self._transactional = transactional_id is not None
         with kafka_errors():
-            self._client: Any = KafkaProducer(
+            self._client = connect(
+                KafkaProducer,
+                settings,
                 transactional_id=transactional_id,
                 allow_auto_create_topics=False,
                 metrics_enabled=False,
@@ -111,7 +114,6 @@ class KafkaWriter:
                 request_timeout_ms=TIMEOUT_MS,
                 max_block_ms=2 * TIMEOUT_MS,
                 delivery_timeout_ms=3 * TIMEOUT_MS,
-                **client_options(settings),
             )
             try:
                 if self._transactional:
@@ -134,8 +136,24 @@ class KafkaWriter:
             for receipt in receipts:
                 receipt.get(timeout=0)
             if self._transactional:
-                self._client.commit_transaction()
+                self._commit()
 
     def close(self) -> None:
-        with suppress(errors.KafkaError):
+        try:
             self._client.close(timeout=1)
+        except errors.KafkaError:
+            # With messages still unsent, `close` gives up before it has stopped its thread.
+            self._client._sender.force_close()
+
+    def _commit(self) -> None:
+        """The client's commit has no time limit, and would sit through an outage in silence."""
+        outcome: Future[None] = Future()
+
+        def commit() -> None:
+            try:
+                outcome.set_result(self._client.commit_transaction())
+            except Exception as error:
+                outcome.set_exception(error)
+
+        threading.Thread(target=commit, name="commit", daemon=True).start()
+        outcome.result(2 * TIMEOUT_MS / 1000)

@@ -1,19 +1,63 @@
-"""What every kafka-python client here shares: its options, and what its errors mean."""
+"""What every kafka-python client here shares: how it connects, and what its errors mean."""
 
 import ssl
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from kafka import errors
+from kafka.net.compat import KafkaNetClient
+from kafka.net.manager import KafkaConnectionManager
+from kafka.net.selector import NetworkSelector
 
 from stream_lism.errors import OutageError, SettingsError
 from stream_lism.settings.servers import KafkaSettings
 
 TIMEOUT_MS = 10_000
 
+# The client's own defaults skip offsets, commit them early and read aborted records.
+READER_OPTIONS: dict[str, Any] = {
+    "auto_offset_reset": "none",
+    "enable_auto_commit": False,
+    "isolation_level": "read_committed",
+    "allow_auto_create_topics": False,
+    "metrics_enabled": False,
+    "max_poll_records": 5_000,
+    "fetch_max_wait_ms": 200,
+}
 
-def client_options(settings: KafkaSettings) -> dict[str, Any]:
+
+def connect(kind: Callable[..., Any], settings: KafkaSettings, **options: Any) -> Any:
+    """A client of this kind. One that fails to connect would leave its thread and sockets open."""
+    with kafka_errors(), ExitStack() as unless_connected:
+
+        def network(**configs: Any) -> KafkaNetClient:
+            selector = NetworkSelector(**configs)
+            made = KafkaNetClient(selector, _Connections(selector, **configs))
+            unless_connected.callback(made.close)
+            return made
+
+        client = kind(kafka_client=network, **_options(settings), **options)
+        unless_connected.pop_all()
+    return client
+
+
+class _Connections(KafkaConnectionManager):
+    """The client only logs a refused password or certificate, and then reports a timeout."""
+
+    _first_contact: Any = None
+
+    def get_connection(self, *arguments: Any, **options: Any) -> Any:
+        if self.bootstrapped:
+            return super().get_connection(*arguments, **options)
+        failure = self._first_contact and self._first_contact.init_future.exception
+        if failure and isinstance(_explained(failure), SettingsError):
+            raise failure
+        self._first_contact = super().get_connection(*arguments, **options)
+        return self._first_contact
+
+
+def _options(settings: KafkaSettings) -> dict[str, Any]:
     options: dict[str, Any] = {
         "bootstrap_servers": [server.strip() for server in settings.bootstrap_servers.split(",")],
         "client_id": "stream-lism",
@@ -36,19 +80,6 @@ def client_options(settings: KafkaSettings) -> dict[str, Any]:
             ) from None
         options["ssl_context"] = context
     return options
-
-
-def reader_options(settings: KafkaSettings) -> dict[str, Any]:
-    """The client's own defaults skip offsets, commit them early and read aborted records."""
-    return client_options(settings) | {
-        "auto_offset_reset": "none",
-        "enable_auto_commit": False,
-        "isolation_level": "read_committed",
-        "allow_auto_create_topics": False,
-        "metrics_enabled": False,
-        "max_poll_records": 5_000,
-        "fetch_max_wait_ms": 200,
-    }
 
 
 @contextmanager

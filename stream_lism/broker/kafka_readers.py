@@ -9,7 +9,7 @@ from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, T
 from kafka.errors import KafkaError
 
 from stream_lism.broker.base import Span
-from stream_lism.broker.kafka_client import TIMEOUT_MS, kafka_errors, reader_options
+from stream_lism.broker.kafka_client import READER_OPTIONS, TIMEOUT_MS, connect, kafka_errors
 from stream_lism.errors import OutageError
 from stream_lism.feeds.records import Record
 from stream_lism.settings.servers import KafkaSettings
@@ -26,11 +26,13 @@ class KafkaGroupReader(ConsumerRebalanceListener):
         self._announced: dict[TopicPartition, OffsetAndMetadata] = {}
         session_ms = int(settings.session_timeout_seconds * 1000)
         with kafka_errors():
-            self._client: Any = KafkaConsumer(
+            self._client = connect(
+                KafkaConsumer,
+                settings,
                 group_id=group,
                 session_timeout_ms=session_ms,
                 heartbeat_interval_ms=min(1_000, session_ms // 4),
-                **reader_options(settings),
+                **READER_OPTIONS,
             )
             self._client.subscribe([topic], listener=self)
 
@@ -90,7 +92,7 @@ class KafkaTopicReader:
     def __init__(self, settings: KafkaSettings, topic: str, spans: Mapping[int, Span]) -> None:
         self._spans = {TopicPartition(topic, at): span for at, span in spans.items()}
         with kafka_errors():
-            self._client: Any = KafkaConsumer(**reader_options(settings))
+            self._client = connect(KafkaConsumer, settings, **READER_OPTIONS)
             self._client.assign(list(self._spans))
             for partition, span in self._spans.items():
                 self._client.seek(partition, span.start)
