@@ -1,5 +1,6 @@
 """Reaching a single Redis, a cluster or a Sentinel's master, and naming what goes wrong."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -10,6 +11,7 @@ from redis import Redis, RedisCluster, Sentinel, exceptions
 from redis.backoff import NoBackoff
 from redis.connection import parse_url
 from redis.retry import Retry
+from redis.sentinel import MasterNotFoundError
 
 from stream_lism.errors import OutageError, SettingsError
 from stream_lism.settings.servers import RedisSettings
@@ -69,6 +71,11 @@ def refuse_eviction(store: Store) -> None:
 def _explained(error: BaseException) -> Exception:
     cause = error.__cause__ if isinstance(error, exceptions.RedisClusterException) else None
     text = str(error := cause or error).rstrip(".")
+    if isinstance(error, MasterNotFoundError):
+        if "AuthenticationError" in text:
+            return SettingsError("a Sentinel refused redis.sentinel_password")
+        # Between the summary and the last cause lies every option of every Sentinel's client.
+        text = re.sub(r"<.*> - ", "", text)
     if isinstance(error, exceptions.AuthenticationError):
         return SettingsError("Redis refused the user or password in redis.url or redis.password")
     if isinstance(error, exceptions.NoPermissionError) or "ACL failure" in text:
@@ -109,16 +116,18 @@ def _sentinels_master(settings: RedisSettings, scheme: str, rest: str) -> Any:
     credentials, _, place = rest.rpartition("@")
     hosts, service, *database = place.split("/")
     addresses = [urlsplit(f"//{host}") for host in hosts.split(",")]
-    shared = _options(settings, scheme) | ({"ssl": True} if scheme == "rediss" else {})
+    shared: dict[str, Any] = _options(settings, scheme) | (
+        {"ssl": True} if scheme == "rediss" else {}
+    )
     in_url: dict[str, Any] = parse_url(f"redis://{credentials}@/{''.join(database)}")  # type: ignore[no-untyped-call]
     secret = settings.sentinel_password
-    sentinels = Sentinel(  # type: ignore[no-untyped-call]
-        [(address.hostname, address.port or 26379) for address in addresses],
+    sentinels = Sentinel(
+        [(address.hostname or "", address.port or 26379) for address in addresses],
         sentinel_kwargs=shared
         | {"username": None, "password": secret and secret.get_secret_value()},
         **(shared | in_url),
     )
-    return sentinels.master_for(service)  # type: ignore[no-untyped-call]
+    return sentinels.master_for(service)
 
 
 def _options(settings: RedisSettings, scheme: str) -> dict[str, Any]:
