@@ -52,4 +52,6 @@ class Measures:
 
 
 def _ratio(above: Floats, below: Floats, undefined: float = 0.0) -> Floats:
-    return np.divide(above, below, out=np.full(len(above), undefined), where=below != 0)
+    ratios = np.full(len(above), undefined)
+    np.divide(above, below, out=ratios, where=below != 0)
+    return ratios

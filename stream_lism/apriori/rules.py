@@ -118,7 +118,7 @@ class _Finder:
     def _collected(
         self, sets: Sets, candidates: Iterator[Splits], minimum: int, limit: int
     ) -> tuple[Sets, Splits] | None:
-        parts = [np.empty((3, 0), np.int64)]
+        parts: list[Splits] = [np.empty((3, 0), np.int64)]
         seen = kept = 0
         for splits in candidates:
             measures = self.measures(sets, splits)

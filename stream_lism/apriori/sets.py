@@ -62,8 +62,8 @@ def find_sets(
     )
     out.starts[0] = 0
     if not search(
-        np.require(baskets.starts, np.int64, "CW"),
-        np.require(baskets.members, np.int32, "CW"),
+        np.require(baskets.starts, np.int64, ("C", "W")),
+        np.require(baskets.members, np.int32, ("C", "W")),
         ranks,
         starts_of(supports[frequent]),
         Query(kind, minimum, largest, hopeless_size),

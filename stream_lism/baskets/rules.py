@@ -64,7 +64,7 @@ def _grouped(
     """Each basket's size, and the distinct members in order of basket and then of item."""
     bits = items.bit_length()
     # Narrow keys sort twice as fast.
-    keys = owners.astype(np.uint32 if (rows + 1) << bits < 1 << 32 else np.uint64)
+    keys: Integers = owners.astype(np.uint32 if (rows + 1) << bits < 1 << 32 else np.uint64)
     keys <<= bits
     keys |= members.view(np.uint32)
     keys.sort()

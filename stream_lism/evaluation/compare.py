@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from stream_lism.apriori.itemsets import frequent_itemsets
+from stream_lism.apriori.rows import FrequentItemset
 from stream_lism.baskets.batch import Baskets
 from stream_lism.baskets.rules import rolled_up
 from stream_lism.counting.view import View, view_of
@@ -80,9 +81,10 @@ def _score_itemsets(
     else:
         maximal = frequent_itemsets(split.learning, min_support, kind="maximal", min_size=2)
     judge = ItemsetJudge(split.judging)
+    methods: dict[str, Sequence[Itemset | FrequentItemset]] = {**mined, "maximal frequent": maximal}
     scores = [
         judge.score(method, len(found), [row.items for row in found[:JUDGED_ITEMSETS]])
-        for method, found in (*mined.items(), ("maximal frequent", maximal))
+        for method, found in methods.items()
     ]
     return Found(scores, [f"Maximal frequent itemsets have a minimum support of {min_support:,g}."])
 

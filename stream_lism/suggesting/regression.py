@@ -59,13 +59,13 @@ def regress(counts: Counts, allowed: Mask) -> Regression:
     arrays = pairs.indptr.astype(np.int64), pairs.indices.astype(np.int32, copy=False), pairs.data
     neighbours, covariances = _strongest(*arrays, usual, (occurrences + ridge) ** -0.5, starts)
     filled = neighbours >= 0
-    starts, neighbours = starts_of(filled)[starts], neighbours[filled]
+    starts, neighbours = starts_of(filled.view(np.int8))[starts], neighbours[filled]
 
-    weights, residuals = _solve_all(
+    incoming, residuals = _solve_all(
         starts, neighbours, covariances[filled], variances, *_dense_corner(pairs, usual)
     )
     residuals = np.maximum(residuals, penalties)
-    weights = weights * residuals[neighbours] / np.repeat(residuals, np.diff(starts))
+    weights = incoming * residuals[neighbours] / np.repeat(residuals, np.diff(starts))
     matrix = csr_array((weights.clip(-1, 1), neighbours, starts), (size, size))
     return Regression(matrix, (occurrences - occurrences @ matrix) / everywhere)
 
