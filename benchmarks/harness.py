@@ -124,6 +124,7 @@ def time_command(command: Sequence[str | Path], env: Mapping[str, str] | None = 
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     """Ours, without the developer's own settings: benchmarks measure the defaults."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith("LISM_")}
+    kept.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is not compiled at each start
     return kept | dict(extra or {})
 
 

@@ -59,6 +59,7 @@ def send(kafka: Kafka, topic: str, messages: Iterable[Message]) -> str:
         "org.apache.kafka.tools.ConsoleProducer",
         *("--bootstrap-server", kafka.address, "--topic", topic, "--property", "parse.key=true"),
         *("--compression-codec", "lz4", "--batch-size", str(128 << 10), "--timeout", "100"),
+        *("--request-timeout-ms", "60000"),
     )
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as producer:
         assert producer.stdin is not None
