@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from stream_lism.baskets.batch import Floats, Integers, Mask, starts_of
-from stream_lism.counting.counts import Counts, Numbers
+from stream_lism.counting.counts import Counts
+from stream_lism.counting.triangle import Numbers
 
 Singles = NDArray[np.float32]
 
