@@ -46,8 +46,8 @@ def surprise_of(source: Source, edges: Edges, *, graded: bool = False) -> Floats
     if graded:
         deviations = (counts - chance.LEAST_LIFT * expected) / np.sqrt(counts)
         surprise[at] *= (1 + np.tanh(1.5 * deviations)) / 2
-    at, correlated = _correlated(source, edges)
-    surprise[at] = np.maximum(surprise[at], correlated)
+    close, correlated = _correlated(source, edges)
+    surprise[close] = np.maximum(surprise[close], correlated)
     return surprise
 
 

@@ -81,8 +81,8 @@ class Mined:
         import networkx as nx
 
         graph = self.graph()
-        for item, name in graph.nodes(data="name"):
-            graph.nodes[item]["name"] = name.translate(_XML_ESCAPES)
+        for node in graph.nodes.values():
+            node["name"] = node["name"].translate(_XML_ESCAPES)
         nx.write_graphml(nx.relabel_nodes(graph, lambda item: item.translate(_XML_ESCAPES)), path)
 
     @cached_property

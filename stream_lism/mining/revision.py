@@ -6,8 +6,8 @@ from stream_lism.mining.ground import Clique, Ground
 from stream_lism.mining.growth import grow
 from stream_lism.mining.ties import EVEN
 
-# An itemset is regrown when that adds this much value for each of its members...
-CLEAR_GAIN = 0.2
+# An itemset is regrown when that adds this much value, times the root of its size...
+CLEAR_GAIN = 0.4
 # ...or when a member's mean tie has fallen this low.
 LOST_TIE = 0.25
 
@@ -32,7 +32,7 @@ def _successor(ground: Ground, old: Clique) -> Clique | None:
     members = sorted(grow(ground, old.members).members)
     new = old if members == old.members else ground.clique(members, old.id)
     gain = new.value(ground.worth) - old.value(ground.worth)
-    if gain <= CLEAR_GAIN * len(old.members) and ground.loosest(old) >= LOST_TIE:
+    if gain <= CLEAR_GAIN * len(old.members) ** 0.5 and ground.loosest(old) >= LOST_TIE:
         return old
     related = len(set(members).intersection(old.members)) >= 2
     return new if related and ground.loosest(new) > EVEN else None

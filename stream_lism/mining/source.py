@@ -47,12 +47,12 @@ class Source:
 
     @cached_property
     def total(self) -> float:
-        return self.marginals.sum().item() / 2
+        return float(self.marginals.sum()) / 2
 
     @property
     def hidden_total(self) -> float:
         """The sum of the counts of the pairs that hold an excluded item."""
-        return self.hidden.sum().item() / 2
+        return float(self.hidden.sum()) / 2
 
     def pairs(self, min_count: float) -> Iterator[Edges]:
         """Slices of the pairs that were seen `min_count` times or more."""

@@ -119,7 +119,7 @@ def knot():
 def test_too_many_cliques_end_at_the_budget_of_number(monkeypatch):
     monkeypatch.setattr(paper, "CLIQUES_TO_CHOOSE_FROM", 500)
     mined = mine(
-        knot() + [["tea", "jam", "scone", "cream"]],
+        [*knot(), ["tea", "jam", "scone", "cream"]],
         method="paper",
         measure="cosine",
         min_count=1,
