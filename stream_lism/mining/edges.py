@@ -8,7 +8,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from stream_lism.baskets.batch import Floats, Integers, Mask
-from stream_lism.counting.counts import Counts, Numbers
+from stream_lism.counting.counts import Counts
+from stream_lism.counting.triangle import Numbers
 
 # Small enough for the work on one slice to stay in the processor's cache.
 PAIRS_AT_ONCE = 1 << 20

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from stream_lism.baskets.batch import Baskets, Integers, ranges, starts_of
-from stream_lism.counting.counts import count_type
+from stream_lism.counting.triangle import count_type
 from stream_lism.mining.edges import batches
 
 AT_ONCE = 1 << 18
