@@ -29,32 +29,54 @@ READER_OPTIONS: dict[str, Any] = {
 
 def connect(kind: Callable[..., Any], settings: KafkaSettings, **options: Any) -> Any:
     """A client of this kind. One that fails to connect would leave its thread and sockets open."""
+    attempts: list[Any] = []
     with kafka_errors(), ExitStack() as unless_connected:
 
         def network(**configs: Any) -> KafkaNetClient:
             selector = NetworkSelector(**configs)
-            made = KafkaNetClient(selector, _Connections(selector, **configs))
+            made = KafkaNetClient(selector, _Connections(selector, attempts, **configs))
             unless_connected.callback(made.close)
             return made
 
-        client = kind(kafka_client=network, **_options(settings), **options)
+        try:
+            client = kind(kafka_client=network, **_options(settings), **options)
+        except errors.KafkaTimeoutError as timeout:
+            raise _unreachable(settings, _last_failure(attempts) or timeout) from None
         unless_connected.pop_all()
     return client
 
 
 class _Connections(KafkaConnectionManager):
-    """The client only logs a refused password or certificate, and then reports a timeout."""
+    """The client only logs why its first connections fail, and then reports a timeout."""
 
-    _first_contact: Any = None
+    def __init__(self, net: NetworkSelector, attempts: list[Any], **configs: Any) -> None:
+        super().__init__(net, **configs)
+        self._attempts = attempts
 
     def get_connection(self, *arguments: Any, **options: Any) -> Any:
         if self.bootstrapped:
             return super().get_connection(*arguments, **options)
-        failure = self._first_contact and self._first_contact.init_future.exception
+        failure = _last_failure(self._attempts)
         if failure and isinstance(_explained(failure), SettingsError):
             raise failure
-        self._first_contact = super().get_connection(*arguments, **options)
-        return self._first_contact
+        self._attempts.append(super().get_connection(*arguments, **options))
+        return self._attempts[-1]
+
+
+def _last_failure(attempts: list[Any]) -> Exception | None:
+    failures = (connection.init_future.exception for connection in reversed(attempts))
+    return next(filter(None, failures), None)
+
+
+def _unreachable(settings: KafkaSettings, cause: Exception) -> Exception:
+    if isinstance(refusal := _explained(cause), SettingsError):
+        return refusal
+    # The client loses a refusal that arrives together with the end of its connection.
+    sign_in = ", kafka.username, kafka.password" if settings.password else ""
+    return OutageError(
+        f"Kafka at {settings.bootstrap_servers} (kafka.bootstrap_servers, "
+        f"kafka.security_protocol{sign_in}) is not available: {cause}"
+    )
 
 
 def _options(settings: KafkaSettings) -> dict[str, Any]:
@@ -107,8 +129,8 @@ def _explained(error: Exception) -> Exception:
         return SettingsError("kafka.group_id names a group of some other program")
     if isinstance(error, errors.MessageSizeTooLargeError):
         return SettingsError("a message is larger than its topic's max.message.bytes allows")
+    if isinstance(error, errors.ProducerFencedError | errors.InvalidProducerEpochError):
+        return OutageError("another worker has taken the output topic over")
     if isinstance(error, errors.OffsetOutOfRangeError):
         return OutageError("a position in the topic is outside its log")
-    return OutageError(
-        f"Kafka (kafka.bootstrap_servers, kafka.security_protocol) is not available: {text}"
-    )
+    return OutageError(f"Kafka (kafka.bootstrap_servers) is not available: {text}")
