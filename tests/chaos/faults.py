@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from stream_lism.errors import OutageError
 from stream_lism.store.connection import redis_errors
-from tests.chaos.proxy import COMMIT, STAGE, SWAP
+from tests.chaos.proxy import COMMIT, LOAD, STAGE, SWAP
 from tests.end_to_end.deployment import LEASE_SECONDS, SESSION_SECONDS
 
 _PAST_TIMEOUTS_SECONDS = max(SESSION_SECONDS, LEASE_SECONDS) + 1
@@ -53,9 +53,15 @@ class Faults:
     def freeze_consumer_before_write(self):
         """Its write arrives after another consumer has counted the same baskets."""
         self._until_awake("consume")
-        held = self._catch(STAGE)
-        manifest = re.search(rb"\S+:manifest", held.command)[0]
-        self._freeze(held, lambda: self._arena.store.redis.hget(manifest, "revision"))
+        self._freeze_until_overtaken(self._catch(STAGE))
+
+    def freeze_consumer_before_load(self):
+        """A lost reply makes it load its partition again, and what it reads is from far later."""
+        self._until_awake("consume")
+        held, trap = self._catch(COMMIT), self._arena.trap
+        trap.set(LOAD, held.proxy)
+        held.land(lose_reply=True)
+        self._freeze_until_overtaken(self._feed_until(lambda: trap.held, "it to load again"))
 
     def freeze_worker(self):
         """Stopped before its swap or between that and the topic, until another has published."""
@@ -113,6 +119,10 @@ class Faults:
             held.discard()
         held.release()
         self._arena.revive(held.proxy, role)
+
+    def _freeze_until_overtaken(self, held):
+        manifest = re.search(rb"\S+:manifest", held.command)[0]
+        self._freeze(held, lambda: self._arena.store.redis.hget(manifest, "revision"))
 
     def _freeze(self, held, successors_mark=None, *, landing=False):
         role, process = self._arena.members[held.proxy]

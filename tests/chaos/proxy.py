@@ -10,6 +10,7 @@ from scripts.servers.process import HOST, free_port
 STAGE = (b"SADD", b":manifest")
 COMMIT = (b"SMEMBERS", b":manifest")
 SWAP = (b"RENAME", b"{snapshot}:about")
+LOAD = (b"HGETALL", b":manifest")
 
 
 class Held:
@@ -35,20 +36,21 @@ class Held:
 
 
 class Trap:
-    """Once set, it holds the first command with all the given words, at any of its proxies."""
+    """Once set, it holds the first command with all the given words, at one proxy or at any."""
 
     def __init__(self):
         self.held = None
-        self._words = None
+        self._words = self._proxy = None
         self._lock = threading.Lock()
 
-    def set(self, words):
+    def set(self, words, proxy=None):
         with self._lock:
-            self.held, self._words = None, words
+            self.held, self._words, self._proxy = None, words, proxy
 
     def catch(self, proxy, command):
         with self._lock:
-            if self._words and all(word in command for word in self._words):
+            here = self._words and self._proxy in (None, proxy)
+            if here and all(word in command for word in self._words):
                 self.held, self._words = Held(proxy, command), None
                 return self.held
         return None

@@ -18,8 +18,9 @@ from tests.end_to_end.shop import Shop
 MIX = {
     "kill_consumer": 20,
     "kill_worker": 8,
-    "freeze_consumer": 6,
-    "freeze_consumer_before_write": 10,
+    "freeze_consumer": 4,
+    "freeze_consumer_before_write": 9,
+    "freeze_consumer_before_load": 3,
     "freeze_worker": 8,
     "lose_reply": 26,
     "restart_redis": 9,

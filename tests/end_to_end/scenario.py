@@ -7,9 +7,12 @@ from tests.end_to_end.oracle import check_counts, check_output
 def start_consumers(deployment):
     """Two consumers, once each of them has partitions."""
     consumers = [deployment.start("consume") for _ in range(2)]
-    deployment.until(
-        lambda: all("counting partition" in own.log for own in consumers), "the group to form"
-    )
+
+    def sharing():
+        group = deployment.admin.describe_groups([deployment.name])[deployment.name]
+        return group["group_state"] == "Stable" and len(group["members"]) == 2
+
+    deployment.until(sharing, "the group to form")
     return consumers
 
 

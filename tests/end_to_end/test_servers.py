@@ -62,21 +62,23 @@ def test_a_sentinel_failover_that_loses_writes(deploy, stack, shop, tmp_path):
     deployment = deploy(f"redis+sentinel://{pair.sentinel.address}/{pair.service}/0")
     parts = [shop.write(tmp_path / f"{part}.jsonl", BASKETS) for part in range(3)]
     master, replica = pair.nodes
-    start_consumers(deployment)
+    consumers = start_consumers(deployment)
     deployment.run("produce", parts[0])
     deployment.until_counted(BASKETS)
 
-    # The replica can no longer sign in, so it misses the second part.
-    replica.command("CONFIG", "SET", "masteruser", "nobody", "masterauth", "nothing")
+    # The replica is cut off, so it misses the second part.
+    replica.pause()
     master.command("CLIENT", "KILL", "TYPE", "replica")
-    pair.sentinel.command("SENTINEL", "SET", pair.service, "down-after-milliseconds", 3000)
     deployment.run("produce", parts[1])
     deployment.until_counted(2 * BASKETS)
     last_part = deployment.launch("produce", parts[2])
-    assert pair.fail_over() is replica
+    master.kill()
+    replica.resume()
+    deployment.until(lambda: pair.master is replica, "Sentinel to promote the replica")
     assert last_part.wait() == 0
 
     deployment.until_counted(3 * BASKETS)
+    assert sum(own.metric("lism_baskets_total") for own in consumers) > 3 * BASKETS, "no recount"
     whole = tmp_path / "whole.jsonl"
     whole.write_bytes(b"".join(part.read_bytes() for part in parts))
     check_results(deployment, whole, shop.tally)
