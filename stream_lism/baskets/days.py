@@ -21,6 +21,11 @@ def days_of(times: Floats, arrivals: Floats | float, newest_day: int = 0) -> Int
     return np.where(believable, days, np.maximum.accumulate(days.clip(min=newest_day)))
 
 
+def days_in_file(times: Floats, now: float) -> Integers:
+    """A file has no time of arrival, so a basket with no time goes the way of a future one."""
+    return days_of(np.nan_to_num(times, nan=1e18), min(now, 1e17))
+
+
 def groups_of(labels: Integers) -> Iterator[tuple[int, Integers]]:
     """Each distinct label, ascending, with the positions that carry it."""
     order = np.argsort(labels, kind="stable")

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaProducer, TopicPartition, errors
+from kafka.admin import ConfigResource
 
 from stream_lism.broker.base import Message, Span, Topic
 from stream_lism.broker.kafka_client import TIMEOUT_MS, connect, kafka_errors
@@ -37,6 +38,8 @@ class KafkaBroker:
 
     def ensure(self, topic: str, partitions: int = 1, *, compacted: bool = False) -> Topic:
         if found := self.describe(topic):
+            if compacted:
+                self._require_compaction(topic)
             return found
         configs = {"cleanup.policy": "compact"} if compacted else {}
         with self._admin() as admin:
@@ -82,6 +85,24 @@ class KafkaBroker:
             client, self._client = self._client, None
             if client:
                 client.close()
+
+    def _require_compaction(self, topic: str) -> None:
+        """A subscriber that starts first can make a broker create the topic with its defaults."""
+        policy = ConfigResource("TOPIC", topic, {"cleanup.policy": "compact"})
+        with self._admin() as admin, suppress(errors.AuthorizationError):
+
+            def is_compacted() -> bool:
+                configs = admin.describe_configs([policy], config_filter="all")["topic"][topic]
+                return bool(configs.get("cleanup.policy", {}).get("value") in ("compact", None))
+
+            if is_compacted():
+                return
+            unused = not any(span.end for span in self.spans(topic).values())
+            if not unused or admin.alter_configs([policy])["topic"][topic] != "OK":
+                raise SettingsError(
+                    f"the topic {topic} would delete itemsets as they age. Set its "
+                    "cleanup.policy to compact."
+                )
 
     @contextmanager
     def _admin(self) -> Iterator[Any]:

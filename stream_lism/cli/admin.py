@@ -58,7 +58,8 @@ def rebuild(yes: YesOption = False, config: ConfigOption = None) -> None:
     topic = settings.kafka.input_topic
     identity = counting_identity(settings, load_catalogue(settings.catalogue))
     with servers(settings) as (broker, store):
-        if not (spans := broker.spans(topic)):
+        found, spans = broker.describe(topic), broker.spans(topic)
+        if not found or not spans:
             raise InputError(f"the topic {topic} does not exist, so there is nothing to count from")
         warning = (
             f"This deletes all counts under the prefix {store.keys.prefix}, to count again the "
@@ -67,7 +68,7 @@ def rebuild(yes: YesOption = False, config: ConfigOption = None) -> None:
         if expired := sum(span.start for span in spans.values()):
             warning += f" {expired:,} older ones have expired, and their counts will be gone."
         _confirm(warning, yes)
-        start_afresh(store, identity, {at: span.end for at, span in spans.items()})
+        start_afresh(store, identity, found.id, {at: span.end for at, span in spans.items()})
     note(
         "Consumers now count from the start; if none is running, start one. The current snapshot "
         "serves until they have caught up."

@@ -89,12 +89,16 @@ def inspect(
 def list_letters(output: Output, config: ConfigOption = None) -> None:
     """Show the rejected messages that have not been counted since."""
     from stream_lism.services.dead_letters import waiting_letters
+    from stream_lism.store.status import read_status
 
     settings = settings_from(config)
     with servers(settings) as (broker, store):
         letters = waiting_letters(settings.kafka, broker, store)
+        missing = read_status(store).rejected - len(letters)
     output.show(letters, _letter_cells)
-    if not letters:
+    if missing > 0:
+        note(f"{missing:,} rejected messages are too old to be listed; `rebuild` reads them again.")
+    elif not letters:
         note("No rejected message is waiting.")
 
 
@@ -108,6 +112,8 @@ def resend(config: ConfigOption = None) -> None:
         letters = waiting_letters(settings.kafka, broker, store)
         sent = send_again(settings.kafka, broker, letters)
     note(f"Sent {sent:,} messages to {settings.kafka.input_topic} again.")
+    if sent and settings.feed.one_line_per_message:
+        note("A line whose order is already counted makes a basket apart; `rebuild` rejoins them.")
     if too_large := len(letters) - sent:
         note(f"{too_large:,} were too large to keep; `rebuild` reads them from the input topic.")
 

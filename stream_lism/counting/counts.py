@@ -16,9 +16,15 @@ from stream_lism.baskets.batch import (
     starts_of,
 )
 from stream_lism.blocks.format import column_bits
-from stream_lism.counting.triangle import Numbers as Numbers
-from stream_lism.counting.triangle import Triangle, add_up, cuts, key_type, tally
-from stream_lism.counting.triangle import count_type as count_type
+from stream_lism.counting.triangle import (
+    Numbers,
+    Triangle,
+    add_up,
+    count_type,
+    cuts,
+    key_type,
+    tally,
+)
 from stream_lism.results import PairCounts
 
 if TYPE_CHECKING:

@@ -62,8 +62,11 @@ class Triangle:
         columns = numbers.astype(key_type(size))
         rows = columns << column_bits(size)
         if isinstance(form, np.ndarray):
-            return rows.take(form >> bits) | columns.take(form & ((1 << bits) - 1))
-        return np.repeat(rows, np.diff(form.indptr)) | columns.take(form.indices)
+            keys, old_columns = rows.take(form >> bits), form & ((1 << bits) - 1)
+        else:
+            keys, old_columns = np.repeat(rows, np.diff(form.indptr)), form.indices
+        keys |= columns.take(old_columns)
+        return keys
 
     def scaled(self, weight: float) -> "Triangle":
         if isinstance(self._form, np.ndarray):

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from stream_lism.baskets.batch import Baskets, Floats
-from stream_lism.baskets.days import days_of, groups_of
+from stream_lism.baskets.days import days_in_file, groups_of
 from stream_lism.baskets.limits import LARGEST_ORDINARY_BASKET
 from stream_lism.counting.counts import Counts, count, sum_counts
 from stream_lism.errors import InputError
@@ -53,6 +53,6 @@ def basket_weights(baskets: Baskets, window: WindowSettings | None, now: float) 
         return np.ones(len(baskets))
     if np.isnan(baskets.times).all():
         raise InputError("a window or half-life needs times, and these baskets have none")
-    days = days_of(np.nan_to_num(baskets.times, nan=1e18), min(now, 1e17))
+    days = days_in_file(baskets.times, now)
     ages, positions = np.unique(days.max() - days, return_inverse=True)
     return np.array([window.weight(age) for age in ages.tolist()], float)[positions]

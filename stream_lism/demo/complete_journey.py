@@ -18,7 +18,8 @@ def complete_journey() -> Baskets | None:
     folder = Path(package.origin).with_name("data")
     kind, category = pl.col("product_type"), pl.col("product_category")
     # A type such as "PREMIUM" means nothing without its category.
-    item = pl.when(category.n_unique().over(kind) > 1).then(category + ": " + kind).otherwise(kind)
+    vague = (category.n_unique().over(kind) > 1) & ~category.str.contains(kind, literal=True)
+    item = pl.when(vague).then(kind + " (" + category + ")").otherwise(kind)
     products = pl.scan_parquet(folder / "products.parquet").select("product_id", item=item)
     lines = (
         pl.scan_parquet(folder / "transactions.parquet")

@@ -19,6 +19,7 @@ from stream_lism.settings.service import Settings
 from stream_lism.store.connection import Store, redis_errors, refuse_eviction
 from stream_lism.store.feed import join_feed
 from stream_lism.store.manifests import Superseded, read_manifests
+from stream_lism.store.partition import StoredPartition
 from stream_lism.store.rebuild import adopt_if_empty
 
 log = logging.getLogger(__name__)
@@ -29,7 +30,6 @@ _CHECK_SECONDS = 1.0
 _FLUSH_SECONDS_WHEN_BEHIND = 3.0
 _PENDING_BYTES = 64 << 20
 _QUIET_DAY_SECONDS = 30
-_RECORDS_PER_MERGE = 2_000
 
 
 @dataclass
@@ -128,13 +128,20 @@ class Consumer(Role):
 
     def _open_lanes(self, reader: GroupReader, partitions: set[int]) -> None:
         refuse_eviction(self._store)
-        spans = self._broker.spans(self._settings.kafka.input_topic)
-        for at in sorted(partitions) if self._is_same_topic() else ():
+        loaded = {}
+        for at in sorted(partitions):
             with self._reloading_if_superseded(at):
-                counter = PartitionCounter(self._shared, self._topic, at, spans[at], self._epoch)
+                loaded[at] = StoredPartition(self._store, at, self._epoch)
+        spans = self._broker.spans(self._settings.kafka.input_topic)
+        for at, stored in loaded.items() if self._is_same_topic() else ():
+            with self._reloading_if_superseded(at):
+                counter = PartitionCounter(self._shared, self._topic, stored, spans[at])
                 reader.seek(at, counter.offset)
                 self._lanes[at] = _Lane(counter)
-                log.info("counting partition %d from offset %d", at, counter.offset)
+                level = logging.DEBUG if self.in_outage else logging.INFO
+                log.log(level, "counting partition %d from offset %d", at, counter.offset)
+        # A rebalance or an outage may have swallowed the last announcement.
+        reader.announce({at: lane.counter.offset for at, lane in self._lanes.items()})
         # What was just loaded may belong to a rebuild under other settings.
         self._next_check = 0.0
 
@@ -163,9 +170,8 @@ class Consumer(Role):
         lane, limits = self._lanes[partition], self._settings.consumer
         if not lane.pending:
             return False
-        behind = (reader.end(partition) or 0) - lane.pending[-1].offset > len(
-            lane.pending
-        ) // 8 + 100
+        unread = (reader.end(partition) or 0) - lane.pending[-1].offset
+        behind = unread > len(lane.pending) // 8 + 100
         patience = _FLUSH_SECONDS_WHEN_BEHIND if behind else limits.flush_seconds
         return (
             len(lane.pending) >= limits.batch_size
@@ -177,18 +183,11 @@ class Consumer(Role):
         # Offsets mean nothing in a topic that was made again while these records were polled.
         if not partitions or not self._is_same_topic():
             return
-        size = self._settings.consumer.batch_size
         for at in partitions:
             lane, position, end = self._lanes[at], reader.position(at), reader.end(at) or 0
             records, lane.pending, lane.pending_bytes = lane.pending, [], 0
             with self._reloading_if_superseded(at):
-                for first in range(0, len(records) or 1, size):
-                    stop = records[first + size].offset if first + size < len(records) else position
-                    lane.counter.count(records[first : first + size], stop, max(0, end - stop))
-                    # Merging keeps pace with counting, and never holds it up for long.
-                    for _ in range(1 + min(size, len(records)) // _RECORDS_PER_MERGE):
-                        if not lane.counter.merge_some(quiet_since=0):
-                            break
+                lane.counter.count(records, position, end)
         reader.announce({at: lane.counter.offset for at, lane in self._lanes.items()})
 
     def _tend(self, reader: GroupReader) -> None:

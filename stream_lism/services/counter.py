@@ -33,6 +33,10 @@ log = logging.getLogger(__name__)
 
 _RATE_SMOOTHING_SECONDS = 5.0
 _WARNINGS_KEPT = 5
+_RECORDS_PER_MERGE = 2_000
+# A few large orders can hold more pairs than a day of baskets, so pairs bound a write's memory.
+_PAIRS_PER_WRITE = 10_000_000
+_PAST_RETENTION = "baskets older than retention.days are arriving, and are ignored"
 
 
 @dataclass(frozen=True)
@@ -49,14 +53,12 @@ class Shared:
 class PartitionCounter:
     """After any error, drop it and make a new one: Redis knows what was written."""
 
-    def __init__(self, shared: Shared, topic: Topic, number: int, span: Span, epoch: int) -> None:
+    def __init__(self, shared: Shared, topic: Topic, stored: StoredPartition, span: Span) -> None:
+        """`span` must be read after `stored`, which could otherwise be past its end."""
         self._shared, self._settings, self._topic = shared, shared.settings, topic
-        self.stored = StoredPartition(shared.store, number, epoch)
-        self._seen = Seen(self.stored.stored_digests)
-        self._uncounted = Uncounted(self.stored.held.get("uncounted", b""))
-        self._decoder = FeedDecoder(
-            self._settings.feed, self._settings.kafka.input_topic, self.stored.held.get("open", b"")
-        )
+        self.stored = stored
+        self._seen = Seen(stored.stored_digests)
+        self._take_up_held()
         self._find_place(span)
 
     @property
@@ -67,18 +69,35 @@ class PartitionCounter:
     def has_open_baskets(self) -> bool:
         return bool(self.stored.held.get("open"))
 
-    def count(self, records: Sequence[Record], position: int, lag: int) -> None:
-        """Count the records before `position`."""
-        admitted, resent = self._uncounted.admit(records)
+    def count(self, records: Sequence[Record], position: int, end: int) -> None:
+        """Count the records before `position`, in a log that goes on to `end`."""
+        if (parts := math.ceil(len(records) / self._settings.consumer.batch_size)) <= 1:
+            admitted, resent = self._uncounted.admit(records)
+            decoded = self._decoder.decode(admitted)
+            sizes = decoded.baskets.sizes
+            parts = min(len(records), 1 + int(sizes @ (sizes - 1)) // 2 // _PAIRS_PER_WRITE)
+            if parts > 1:
+                self._take_up_held()
+        if parts > 1:
+            size = math.ceil(len(records) / parts)
+            for first in range(0, len(records), size):
+                stop = records[first + size].offset if first + size < len(records) else position
+                self.count(records[first : first + size], stop, end)
+            return
+
         before = self.stored.progress
         progress = replace(
             before,
             offset=position,
-            lag=lag,
+            lag=max(0, end - position),
             rejected=max(0, before.rejected - resent),
             repeats=before.repeats + len(records) - len(admitted),
         )
-        self._commit(self._decoder.decode(admitted), progress)
+        self._commit(decoded, progress)
+        # Merging keeps pace with counting, and never holds it up for long.
+        for _ in range(1 + len(records) // _RECORDS_PER_MERGE):
+            if not self.merge_some(quiet_since=0):
+                break
 
     def close_idle(self, idle_seconds: float) -> None:
         """Count the open baskets that have waited long enough at the end of the log."""
@@ -136,6 +155,8 @@ class PartitionCounter:
         # Digests come before the roll-up, which may change with the catalogue.
         digests = digests_of(baskets)
         kept = days >= self._oldest_day(progress)
+        if not kept.all() and _PAST_RETENTION not in progress.warnings:
+            progress = _warned(progress, [_PAST_RETENTION], now)
         undated = baskets.times // SECONDS_PER_DAY != days
         new = kept.copy()
         new[kept] = self._seen.admit(digests[kept], days[kept], undated[kept])
@@ -156,7 +177,7 @@ class PartitionCounter:
         for record, reason in decoded.rejects:
             origin = origin_of(record) or Origin(self._topic.id, self.stored.number, record.offset)
             if origin not in self._uncounted:
-                self._uncounted.flip(origin.topic_id, origin.offset, origin.offset + 1)
+                self._uncounted.flip(origin)
             letters.append(dead_letter(self._settings.kafka.input_topic, origin, record, reason))
         if letters:
             self._shared.send_dead_letters(letters)
@@ -174,6 +195,12 @@ class PartitionCounter:
         write_names(self._shared.store, changed)
         stored.update(changed)
 
+    def _take_up_held(self) -> None:
+        """Go on from the open baskets and uncounted offsets as they were last written."""
+        held, topic = self.stored.held, self._settings.kafka.input_topic
+        self._uncounted = Uncounted(held.get("uncounted", b""))
+        self._decoder = FeedDecoder(self._settings.feed, topic, held.get("open", b""))
+
     def _find_place(self, span: Span) -> None:
         """Go on from the stored offset, unless the log no longer has it."""
         progress, number = self.stored.progress, self.stored.number
@@ -182,14 +209,15 @@ class PartitionCounter:
             if progress.topic_id:
                 warnings.append("the input topic was made again; its baskets add to the old counts")
             progress = replace(progress, topic_id=self._topic.id, offset=0)
-            self._uncounted.begin(self._topic.id)
+            self._uncounted.begin(Origin(self._topic.id, number, 0))
         if progress.offset > span.end:
             raise DamageError(
                 f"partition {number} is counted to offset {progress.offset:,}, but its log ends at "
                 f"{span.end:,}: Kafka has lost messages. Run `stream-lism rebuild`."
             )
         if progress.offset < span.start:
-            self._uncounted.flip(self._topic.id, progress.offset, span.start)
+            unread = Origin(self._topic.id, number, progress.offset)
+            self._uncounted.flip(unread, span.start - progress.offset)
             # What expired before counting ever began is not a loss.
             lost = span.start - progress.offset if self.stored.progress.topic_id else 0
             if lost:

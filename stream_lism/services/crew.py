@@ -47,6 +47,14 @@ class Crew:
         if self._failures:
             raise self._failures[0]
 
+    def finish(self, interrupted: threading.Event) -> None:
+        """Stop the roles and wait for them, however long their work in hand takes."""
+        for role in self._roles:
+            role.stop()
+        for thread in self._threads:
+            while thread.is_alive() and not interrupted.is_set():
+                thread.join(0.1)
+
     def _run(self, role: Role) -> None:
         try:
             role.run()

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
+from functools import cache
 from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple
@@ -18,7 +19,8 @@ from stream_lism.store.connection import Store
 ORIGIN_HEADER = "lism-origin"
 # With its encoding, a larger payload would not fit Kafka's default limit on a message.
 MAX_PAYLOAD_BYTES = 700_000
-_MAX_RANGES = 20_000
+# Older runs of rejected offsets are forgotten, and then only a rebuild counts their messages.
+_MAX_RANGES = 50_000
 _ANY_OFFSET = [0, 1 << 62]
 
 
@@ -30,7 +32,11 @@ class Origin(NamedTuple):
     offset: int
 
     def __bytes__(self) -> bytes:
-        return f"{self.topic_id}:{self.partition}:{self.offset}".encode()
+        return f"{self.log}:{self.offset}".encode()
+
+    @property
+    def log(self) -> str:
+        return f"{self.topic_id}:{self.partition}"
 
 
 class DeadLetter(msgspec.Struct, frozen=True):
@@ -58,29 +64,32 @@ class Uncounted:
     """
 
     def __init__(self, stored: bytes = b"") -> None:
-        # By topic id, the sorted edges of half-open ranges: start, end, start, end...
+        # By log, the sorted edges of half-open ranges: start, end, start, end...
         self._edges = msgspec.json.decode(stored or b"{}", type=dict[str, list[int]])
+        self._stored = stored
 
     def __bytes__(self) -> bytes:
-        return msgspec.json.encode(self._edges)
+        self._stored = self._stored or msgspec.json.encode(self._edges)
+        return self._stored
 
     def __contains__(self, origin: Origin) -> bool:
-        return bisect_right(self._edges.get(origin.topic_id, _ANY_OFFSET), origin.offset) % 2 == 1
+        return bisect_right(self._edges.get(origin.log, _ANY_OFFSET), origin.offset) % 2 == 1
 
-    def begin(self, topic_id: str) -> None:
-        self._edges.setdefault(topic_id, [])
+    def begin(self, first: Origin) -> None:
+        """From here on this log is read, so its offsets count unless they are added."""
+        self._edges.setdefault(first.log, [])
+        self._stored = b""
 
-    def flip(self, topic_id: str, start: int, end: int) -> None:
-        """Add a range that is wholly outside, or remove one that is wholly inside."""
-        edges = self._edges.setdefault(topic_id, list(_ANY_OFFSET))
-        for edge in (start, end):
+    def flip(self, first: Origin, length: int = 1) -> None:
+        """Add a run of offsets that is wholly outside, or remove one that is wholly inside."""
+        edges, self._stored = self._edges.setdefault(first.log, list(_ANY_OFFSET)), b""
+        for edge in (first.offset, first.offset + length):
             at = bisect_right(edges, edge)
             if at and edges[at - 1] == edge:
                 del edges[at - 1]
             else:
                 edges.insert(at, edge)
-        # Joining the oldest ranges keeps every dead letter worth sending again.
-        del edges[1 : max(1, len(edges) - 2 * _MAX_RANGES + 1)]
+        del edges[: -2 * _MAX_RANGES]
 
     def admit(self, records: Sequence[Record]) -> tuple[Sequence[Record], int]:
         """The records less any re-sent one that is counted already; and the re-sent ones let in."""
@@ -91,7 +100,7 @@ class Uncounted:
             if origin := origin_of(record):
                 if origin not in self:
                     continue
-                self.flip(origin.topic_id, origin.offset, origin.offset + 1)
+                self.flip(origin)
                 resent += 1
             admitted.append(record)
         return admitted, resent
@@ -128,8 +137,17 @@ def waiting_letters(settings: KafkaSettings, broker: Broker, store: Store) -> li
             if letter.topic == settings.input_topic:
                 letters[letter.origin] = letter
     partitions = broker.ensure(settings.input_topic, settings.input_partitions).partitions
-    uncounted = [Uncounted(read_held(store, at).get("uncounted", b"")) for at in range(partitions)]
-    return [letters[own] for own in sorted(letters) if own in uncounted[own.partition % partitions]]
+
+    @cache
+    def uncounted(partition: int) -> Uncounted:
+        return Uncounted(read_held(store, partition).get("uncounted", b""))
+
+    # If the topic was made again with fewer partitions, another one takes a partition's letters.
+    return [
+        letters[own]
+        for own in sorted(letters)
+        if own in uncounted(own.partition) and own in uncounted(own.partition % partitions)
+    ]
 
 
 def send_again(settings: KafkaSettings, broker: Broker, letters: Iterable[DeadLetter]) -> int:

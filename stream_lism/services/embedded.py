@@ -65,6 +65,8 @@ class Embedded:
             with Crew([Consumer(*parts), Worker(*parts)]) as crew:
                 produce(self._settings.kafka, self._broker, baskets, keep_pace)
                 wait_for_consumer(0)
+                crew.finish(stopping)
         except InterruptedError:
             return
-        Worker(*parts, once=True).run()
+        if not stopping.is_set():
+            Worker(*parts, once=True).run()

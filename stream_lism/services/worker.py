@@ -23,9 +23,10 @@ from stream_lism.services.role import Role
 from stream_lism.settings.service import Settings
 from stream_lism.store.connection import Store, redis_errors, refuse_eviction
 from stream_lism.store.exclusions import read_exclusions
-from stream_lism.store.feed import read_feed
+from stream_lism.store.feed import Definition, read_feed
 from stream_lism.store.lease import Lease
 from stream_lism.store.manifests import read_manifests
+from stream_lism.store.rebuild import is_rebuilding
 from stream_lism.store.snapshots import read_info, read_snapshot, write_model, write_snapshot
 from stream_lism.store.views import ViewReader
 from stream_lism.store.worker_notes import note_problem, note_source, read_worker_notes
@@ -143,11 +144,12 @@ class Worker(Role):
         """Returns what holds a snapshot up, if anything does."""
         term.lease.confirm()
         definition, manifests = read_feed(self._store).definition, read_manifests(self._store)
-        offsets = {own.partition: own.progress.offset for own in manifests}
         blocks = [info for own in manifests for info in own.blocks.values()]
+        if info := read_info(self._store):
+            _watch(info)
         if definition.restoring:
             return "a restore has begun and not finished"
-        if any(offsets.get(at, 0) < target for at, target in definition.targets.items()):
+        if is_rebuilding(definition, manifests):
             return "a rebuild is waiting for the consumers to catch up"
         if not blocks:
             return "no baskets are counted yet"
@@ -155,19 +157,20 @@ class Worker(Role):
         exclusions = read_exclusions(self._store)
         inputs = (lineage_of(blocks), self._choices, sorted(exclusions.entries))
         source = hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
-        info = read_info(self._store)
         if not (info and term.publisher.holds(info) and term.source == f"{info.created}:{source}"):
-            info = self._recompute(term, exclusions, source)
-        metrics.ITEMSETS.set(info.itemsets)
-        metrics.SNAPSHOT_AGE.set_function(lambda: time.time() - info.created)
+            _watch(self._recompute(term, definition, exclusions, source))
         return ""
 
-    def _recompute(self, term: _Term, exclusions: Exclusions, source: str) -> SnapshotInfo:
+    def _recompute(
+        self, term: _Term, definition: Definition, exclusions: Exclusions, source: str
+    ) -> SnapshotInfo:
         """The order matters: Redis checks the lease, and only then does the topic hear."""
         settings, stage, started = self._settings, metrics.STAGE_SECONDS.labels, time.monotonic()
         term.refitter.submit(None)
         with stage("read").time():
             view = self._views.read()
+            if read_feed(self._store).definition != definition:
+                raise OutageError("a rebuild or restore began while the counts were being read")
             view = replace(view, names={**view.names, **self._catalogue_names})
             last, previous = self._latest(term.publisher)
         with stage("mine").time():
@@ -220,3 +223,8 @@ class Worker(Role):
         write_model(self._store, lease.token, fit_model(view, exclusions))
         # Only now is all the work on these counts done, so that a successor may skip it.
         note_source(self._store, source)
+
+
+def _watch(info: SnapshotInfo) -> None:
+    metrics.ITEMSETS.set(info.itemsets)
+    metrics.SNAPSHOT_AGE.set_function(lambda: time.time() - info.created)

@@ -110,7 +110,9 @@ class FeedSettings(Section):
 
         Fallbacks are left out: adding one names items that were dropped, and renames none.
         """
-        return {"feed.item": self.item[0]} if self.item else {}
+        if self.item:
+            return {"feed.item": self.item[0]}
+        return {} if self.lines == "items[]" else {"feed.lines": self.lines}
 
 
 class CatalogueSettings(Section):

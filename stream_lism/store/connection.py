@@ -85,7 +85,7 @@ def _explained(error: BaseException) -> Exception:
     if "DB index" in text:
         return SettingsError(f"redis.url names a database that Redis does not have: {text}")
     if isinstance(error, exceptions.OutOfMemoryError) or "OOM command" in text:
-        return OutageError("Redis is full; raise its maxmemory or set retention.days")
+        return OutageError("Redis is full; raise its maxmemory")
     return OutageError(f"Redis (redis.url) is not available: {text}")
 
 

@@ -16,12 +16,13 @@ class Definition(msgspec.Struct, frozen=True):
     """`identity` holds the settings that decide what a count means.
 
     Each rebuild starts a new `epoch`, which voids the manifests of earlier ones. No snapshot is
-    made until every partition has reached its offset in `targets`. None is made, and nothing is
-    counted, while `restoring`.
+    made until every partition has reached its offset in `targets`, which are of the topic
+    `topic_id`. None is made, and nothing is counted, while `restoring`.
     """
 
     identity: dict[str, str]
     epoch: int = 0
+    topic_id: str = ""
     targets: dict[int, int] = {}
     restoring: bool = False
     format: int = FORMAT

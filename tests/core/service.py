@@ -10,13 +10,15 @@ from itertools import combinations
 from stream_lism.answers.client import Client
 from stream_lism.broker.base import Message, read_to_end
 from stream_lism.broker.memory import MemoryBroker
+from stream_lism.feeds.catalogue import Catalogue
 from stream_lism.output.messages import Replica
-from stream_lism.services.consumer import Consumer
+from stream_lism.services.consumer import Consumer, counting_identity
 from stream_lism.services.worker import Worker
 from stream_lism.settings.service import Settings
 from stream_lism.settings.window import WindowSettings
 from stream_lism.store.connection import memory_store
 from stream_lism.store.manifests import read_manifests
+from stream_lism.store.rebuild import start_afresh
 from stream_lism.store.status import read_status
 from stream_lism.store.views import read_view
 
@@ -59,6 +61,11 @@ class Service:
 
     def work(self, **sections):
         Worker(self.settings(**sections), self.broker, self.store, once=True).run()
+
+    def rebuild(self, **sections):
+        identity = counting_identity(self.settings(**sections), Catalogue())
+        ends = {at: span.end for at, span in self.broker.spans(self.topic).items()}
+        start_afresh(self.store, identity, self.broker.describe(self.topic).id, ends)
 
     def catch_up(self, consumer):
         """Step a consumer, which unlike `consume` leaves its blocks unsettled."""

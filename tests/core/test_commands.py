@@ -72,6 +72,15 @@ def test_run_on_a_file_gives_what_mine_gives(command, baskets_file):
     assert command("run", baskets_file, *options)[0] == command("mine", baskets_file, *options)[0]
 
 
+def test_a_basket_with_no_date_does_not_move_a_files_window(command, baskets_file):
+    with baskets_file.open("a") as lines:
+        lines.write('\n{"items": ["g1a", "g1b"]}')
+    options = "--window-days", 30, "--method", "paper", "--json"
+    rows, _ = command("run", baskets_file, *options)
+    assert len(rows) == 8
+    assert rows == command("mine", baskets_file, *options)[0]
+
+
 @on_real_servers
 def test_inspecting_the_topic_changes_nothing(command, live):
     live.send(["tea", "jam"], {"items": "tea"})

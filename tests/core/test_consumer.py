@@ -8,9 +8,9 @@ import pytest
 
 from stream_lism.blocks.merging import FAN_IN
 from stream_lism.errors import DamageError, SettingsError
+from stream_lism.services import counter, dead_letters
 from stream_lism.services.dead_letters import Origin, Uncounted, send_again, waiting_letters
 from stream_lism.store import partition
-from stream_lism.store.rebuild import start_afresh
 from tests.core.service import DAY, JANUARY, Service, independent_count, random_baskets, step_until
 
 TEA = ["tea", "jam"]
@@ -211,7 +211,7 @@ def test_a_dead_letter_sent_again_counts_once_in_a_rebuild_too(service):
     assert (service.client.count(*TEA), service.status().rejected) == (2, 0)
     assert waiting_letters(kafka, service.broker, service.store) == []
 
-    start_afresh(service.store, {"kafka.input_topic": service.topic}, {})
+    service.rebuild(**right)
     assert service.status().baskets == 0
     service.consume(**right)
     assert service.client.count(*TEA) == 2
@@ -219,9 +219,51 @@ def test_a_dead_letter_sent_again_counts_once_in_a_rebuild_too(service):
 
 def test_uncounted_offsets_behave_as_a_set():
     uncounted, offsets = Uncounted(), set()
-    uncounted.begin("t")
+    uncounted.begin(Origin("t", 0, 0))
     for offset in [5, 7, 6, 6, 0, 5, 9, 8, 7]:
-        uncounted.flip("t", offset, offset + 1)
+        uncounted.flip(Origin("t", 0, offset))
         offsets ^= {offset}
         stored = Uncounted(bytes(uncounted))
         assert {own for own in range(12) if Origin("t", 0, own) in stored} == offsets
+
+
+def test_past_the_limit_on_ranges_no_dead_letter_counts_twice(fake, monkeypatch):
+    monkeypatch.setattr(dead_letters, "_MAX_RANGES", 5)
+    fake.send(*[{"items": TEA, "when": "soon"}, None] * 8)
+    fake.consume(feed={"time": "when"})
+    kafka = fake.settings().kafka
+    for _ in range(2):
+        send_again(kafka, fake.broker, waiting_letters(kafka, fake.broker, fake.store))
+        fake.consume()
+    assert (fake.client.count(*TEA), fake.status().rejected) == (5, 3)
+
+
+def test_dead_letters_outlive_a_topic_made_again_with_fewer_partitions():
+    service = Service(partitions=2)
+    service.send({"items": TEA, "when": "soon"}, partition=1)
+    service.consume(feed={"time": "when"})
+    service.broker.delete(service.topic)
+    service.broker.ensure(service.topic, 1)
+    kafka = service.settings().kafka
+    for _ in range(2):
+        send_again(kafka, service.broker, waiting_letters(kafka, service.broker, service.store))
+        service.consume()
+    assert service.client.count(*TEA) == 1
+
+
+def test_a_write_is_cut_at_a_number_of_pairs(fake, monkeypatch):
+    monkeypatch.setattr(counter, "_PAIRS_PER_WRITE", 100)
+    baskets = [*random_baskets(60, days=1), {"ts": JANUARY, "items": list("abcdefghijklmnop")}]
+    fake.send(*baskets, b"{")
+    fake.catch_up(fake.consumer())
+    assert fake.counted() == independent_count(baskets)
+    assert fake.status().rejected == 1
+    assert all(info.total < 100 or info.baskets == 1 for info in fake.blocks())
+
+
+def test_a_consumer_with_the_old_settings_cannot_undo_a_rebuild(fake):
+    fake.send({"items": TEA, "kinds": ["drink", "spread"]})
+    fake.consume()
+    fake.rebuild(feed={"lines": "kinds[]"})
+    with pytest.raises(SettingsError, match="lines is unset but was kinds"):
+        fake.consume()

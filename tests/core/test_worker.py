@@ -7,11 +7,9 @@ import pytest
 
 import stream_lism
 from stream_lism.errors import LismError, OutageError, SettingsError
-from stream_lism.feeds.catalogue import Catalogue
 from stream_lism.services import worker as worker_module
-from stream_lism.services.consumer import counting_identity
+from stream_lism.store import mirror
 from stream_lism.store.exclusions import add_exclusions
-from stream_lism.store.rebuild import start_afresh
 from tests.core.service import DAY, JANUARY, Service, intents, random_baskets, step_until
 
 
@@ -143,7 +141,7 @@ def test_a_failed_recompute_leaves_the_last_snapshot_and_says_why(fake):
 def test_the_old_snapshot_serves_until_a_rebuild_has_caught_up(fake):
     count_and_mine(fake, intents(800))
     before = members(fake.client.itemsets())
-    start_afresh(fake.store, counting_identity(fake.settings(), Catalogue()), {0: 800})
+    fake.rebuild()
     consumer = fake.consumer()
     step_until(consumer, lambda: fake.offsets() == {0: 0} and consumer._lanes)
     fake.work()
@@ -153,6 +151,41 @@ def test_the_old_snapshot_serves_until_a_rebuild_has_caught_up(fake):
     fake.work()
     assert assert_in_step(fake) == 2
     assert (members(fake.client.itemsets()), fake.status().warnings) == (before, ())
+
+
+def test_a_rebuild_that_begins_during_a_recompute_retires_nothing(fake, monkeypatch):
+    count_and_mine(fake, intents(800))
+    fake.send(*intents(10))
+    fake.consume()
+    read_fields = mirror.read_fields
+
+    def rebuild_first(*arguments):
+        fake.rebuild()
+        return read_fields(*arguments)
+
+    monkeypatch.setattr(mirror, "read_fields", rebuild_first)
+    fake.work()
+    assert (assert_in_step(fake), len(fake.client.itemsets())) == (1, 8)
+
+
+def test_a_past_rebuild_does_not_hold_up_a_later_topic(fake):
+    fake.send(*intents(800))
+    fake.rebuild()
+    fake.consume()
+    fake.broker.delete(fake.topic)
+    count_and_mine(fake, intents(10))
+    assert fake.client.snapshot().baskets == 810
+
+
+@pytest.mark.parametrize("service", ["real"], indirect=True)
+def test_an_output_topic_must_be_compacted(service):
+    service.broker.ensure(service.topics["output_topic"])
+    count_and_mine(service, intents(800))
+    service.work()
+    assert assert_in_step(service) == 1
+    service.send(["in use"])
+    with pytest.raises(SettingsError, match="policy to compact"):
+        service.broker.ensure(service.topic, compacted=True)
 
 
 def test_with_retention_a_year_leaves_memory_and_keys_flat():
