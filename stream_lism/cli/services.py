@@ -18,6 +18,7 @@ from stream_lism.cli.options import (
     settings_from,
 )
 from stream_lism.cli.output import Output, note
+from stream_lism.cli.web import PortOption
 
 if TYPE_CHECKING:
     from stream_lism.baskets.batch import Baskets
@@ -30,7 +31,6 @@ commands = typer.Typer()
 PANEL = "Run"
 _ITEMSETS_SHOWN = 20
 
-PortOption = Annotated[int | None, typer.Option(min=0, max=65535, help="The page's port.")]
 ServeOption = Annotated[
     bool | None,
     typer.Option(

@@ -183,7 +183,7 @@ class PartitionCounter:
             self._shared.send_dead_letters(letters)
             first = decoded.rejects[0]
             log.warning(
-                "rejected %d messages; the first, at offset %d: %s",
+                "messages rejected: %d; the first, at offset %d: %s",
                 *(len(letters), first.record.offset, first.reason),
                 extra={"fields": {"partition": self.stored.number, "rejected": len(letters)}},
             )
