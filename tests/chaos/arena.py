@@ -40,6 +40,9 @@ class Arena(Deployment):
     def until_ready(self):
         self.until(lambda: all(own.is_ready() for own in self.services), "all to be ready")
 
+    def processes_of(self, role):
+        return [process for own, process in self.members.values() if own == role]
+
     def revive(self, proxy, role):
         process = self.start(role, settings={"redis.url": proxy.url}, module=self._module)
         self.members[proxy] = role, process

@@ -19,13 +19,13 @@ class Held:
     def __init__(self, proxy, command):
         self.proxy, self.command = proxy, command
         self.released, self.answered = threading.Event(), threading.Event()
-        self.loses_reply = False
+        self.discarded = self.loses_reply = False
 
     def release(self):
         self.released.set()
 
     def discard(self):
-        self.command = b""
+        self.discarded = True
         self.release()
 
     def land(self, *, lose_reply=False):
@@ -83,8 +83,9 @@ class Proxy:
                 while command := client.recv(1 << 20):
                     if held := self._trap.catch(self, command):
                         held.released.wait()
+                        if held.discarded:
+                            return
                         awaited.append(held)
-                        command = held.command
                     redis.sendall(command)
             finally:
                 _hang_up(redis)

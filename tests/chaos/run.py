@@ -60,14 +60,14 @@ def run(folder, baskets, kinds, seed, *, module="stream_lism", tell=lambda line:
         arena.until_ready()
         arena.until(lambda: arena.backlog() == 0, "the consumers to catch up")
 
-        check_counts(arena, shop.tally)
+        # Once they have exited, no stale write can still be on its way.
+        arena.stop(*arena.processes_of("consume"))
+        pairs = check_counts(arena, shop.tally)
         check_output(arena, len(shop.tally))
-        arena.stop(*arena.services)
+        arena.stop(*arena.processes_of("worker"))
+        versions, itemsets = check_output(arena, len(shop.tally))
         reader.stop()
         reading.result()
-        # Nothing may have moved since, whatever was still on its way.
-        pairs = check_counts(arena, shop.tally)
-        versions, itemsets = check_output(arena, len(shop.tally))
         status, letters = arena.status(), {record.key for record in arena.records(arena.dead)}
 
     assert (status.rejected, len(letters)) == (shop.bad_messages, shop.bad_messages)
