@@ -17,9 +17,12 @@ def complete_journey() -> Baskets | None:
 
     folder = Path(package.origin).with_name("data")
     kind, category = pl.col("product_type"), pl.col("product_category")
-    # A type such as "PREMIUM" means nothing without its category.
-    vague = (category.n_unique().over(kind) > 1) & ~category.str.contains(kind, literal=True)
+    # A type such as "PREMIUM" is spread over categories, and means nothing without its own.
+    vague = (pl.len().over(kind, category) < 0.7 * pl.len().over(kind)) & (category != kind)
     item = pl.when(vague).then(kind + " (" + category + ")").otherwise(kind)
+    # The health food department has its own pizza, yogurt and so on.
+    healthy = (pl.col("department") == "NUTRITION") & ~kind.str.starts_with("ORGANIC")
+    item = pl.when(healthy).then(kind + " (health food)").otherwise(item)
     products = pl.scan_parquet(folder / "products.parquet").select("product_id", item=item)
     lines = (
         pl.scan_parquet(folder / "transactions.parquet")
