@@ -75,7 +75,7 @@ class LocalClient(Answers):
         """All that mining found, with its `quality` after each round and its `calibration`."""
         from stream_lism.mining.pipeline import mine_view
 
-        return mine_view(self._view, self._mining, exclusions=self._exclusions)
+        return mine_view(self._view_to_mine, self._mining, exclusions=self._exclusions)
 
     def snapshot(self) -> SnapshotInfo:
         from stream_lism.output.messages import digest_of
@@ -85,7 +85,7 @@ class LocalClient(Answers):
             version=1,
             created=self._created,
             method=self._mining.method,
-            baskets=len(self._view.baskets),
+            baskets=len(self._view_to_mine.baskets),
             itemsets=len(itemsets),
             digest=digest_of(itemsets),
             truncated=self.mined.truncated,
@@ -124,7 +124,7 @@ class LocalClient(Answers):
         )
 
     def _pair_counts(self, a: str, b: str | None, *, bulk: bool) -> PairCounts:
-        counts = self._view.everything if bulk else self._view.ordinary
+        counts = self._view_to_mine.everything if bulk else self._view.ordinary
         return counts.of_pair(a, b or a)
 
     def _with_graph(self) -> "Mined":
@@ -153,6 +153,16 @@ class LocalClient(Answers):
         from stream_lism.counting.view import view_of
 
         return view_of(self._baskets, self._window, self._created)
+
+    @cached_property
+    def _view_to_mine(self) -> "View":
+        """The paper's method keeps bulk orders, so it gains nothing from counting them apart."""
+        from stream_lism.counting.counts import NO_COUNTS, count
+        from stream_lism.counting.view import View
+
+        if self._mining.method != "paper" or not self._window.everything:
+            return self._view
+        return View(count(self._baskets), NO_COUNTS, self._baskets, names=self._baskets.names)
 
     @cached_property
     def _model(self) -> "Model":

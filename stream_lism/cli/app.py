@@ -1,5 +1,7 @@
 """The `stream-lism` command: every module's commands under one name."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -48,6 +50,8 @@ def _stream_lism(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit. An error that a user can act on is one line, not a traceback."""
+    # Spares the interpreter a last search for cycles through every library that was loaded.
+    atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="stream-lism")
     except LismError as error:

@@ -17,6 +17,7 @@ from stream_lism.cli.options import (
 )
 from stream_lism.cli.output import ITEM_GAP, ROWS_FOR_A_PERSON, Cells, Output, note
 from stream_lism.cli.source import Source, offer_spellings
+from stream_lism.collector import collector_paused
 from stream_lism.errors import InputError
 from stream_lism.results import Itemset
 
@@ -26,6 +27,7 @@ PANEL = "Itemsets"
 
 @commands.command(rich_help_panel=PANEL)
 @grouped
+@collector_paused()
 def mine(
     file: FileArgument,
     mining: MiningOptions,

@@ -3,7 +3,6 @@
 Each format's module is loaded when a file needs it, so JSON Lines pays for no table library.
 """
 
-import gc
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stream_lism.baskets.batch import Baskets
+from stream_lism.collector import collector_paused
 from stream_lism.errors import InputError
 from stream_lism.files.formats.fimi import looks_like_fimi, read_fimi
 from stream_lism.files.formats.json_files import Entries, read_json
@@ -51,7 +51,7 @@ def read_file(
 ) -> Reading:
     """Read a path, or standard input for "-". `feed` says how to read JSON messages."""
     report = Report()
-    with _naming(source), _without_collector(), open_source(source, progress) as opened:
+    with _naming(source), collector_paused(), open_source(source, progress) as opened:
         return report.reading(_read(opened, settings, feed or FeedSettings(), report))
 
 
@@ -77,18 +77,6 @@ def _naming(source: str | Path) -> Iterator[None]:
         raise InputError(f"cannot read {name}: {error.strerror or error}") from None
     except InputError as error:
         raise InputError(f"cannot read {name}: {error}") from None
-
-
-@contextmanager
-def _without_collector() -> Iterator[None]:
-    """Reading makes millions of lists and no cycles, so looking for cycles is wasted time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _read(source: Source, settings: FileSettings, feed: FeedSettings, report: Report) -> Baskets:

@@ -1,6 +1,7 @@
 """The paper's fourth stage: every maximal clique of the consistency graph, within a budget."""
 
 from collections.abc import Callable, Iterator
+from typing import cast
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -25,23 +26,22 @@ def maximal_cliques(
     by_degree = np.argsort(degrees, kind="stable")
     ends = np.sort(edges.ends(np.argsort(by_degree)), axis=0)
     upper = csr_array((np.ones(len(edges), bool), tuple(ends)), (edges.size, edges.size))
-    item = by_degree.tolist().__getitem__
     found: list[list[int]] = []
-    for clique in _cliques(upper):
+    for clique in _cliques(upper, by_degree):
         if len(clique) >= min_size:
             if len(found) == most:
                 return found, True
-            found.append(list(map(item, clique)))
+            found.append(clique)
         if out_of_time():
             return found, True
     return found, False
 
 
-def _cliques(upper: csr_array) -> Iterator[list[int]]:
+def _cliques(upper: csr_array, items: Integers) -> Iterator[list[int]]:
     """Peel off the cliques that need no search, and leave the rest to networkx.
 
     An edge in no triangle is a maximal clique, and so is a triangle with an edge that is in no
-    other. Such edges are in no larger clique.
+    other. Such edges are in no larger clique. `items` are those that the rows of `upper` stand for.
     """
     import networkx as nx  # Slow to load, and the default method does without it.
 
@@ -49,12 +49,32 @@ def _cliques(upper: csr_array) -> Iterator[list[int]]:
     if (sides := _triangles(upper)) is not None:
         triangles = np.bincount(sides.ravel(), minlength=upper.nnz)
         lone = sides[:, triangles[sides].min(0) == 1]
-        yield from ends[triangles == 0].tolist()
-        yield from np.column_stack([ends[lone[0]], ends[lone[1], 1]]).tolist()
+        yield from items[ends[triangles == 0]].tolist()
+        yield from items[np.column_stack([ends[lone[0]], ends[lone[1], 1]])].tolist()
         ends, smallest = ends[triangles > 1], 3
-    graph: nx.Graph[int] = nx.Graph()
-    graph.add_edges_from(ends.tolist())
-    yield from (clique for clique in nx.find_cliques(graph) if len(clique) >= smallest)
+    graph = cast("nx.Graph[int]", _Neighbours(ends, upper.shape[0]))
+    item = items.tolist().__getitem__
+    for clique in nx.find_cliques(graph):
+        if len(clique) >= smallest:
+            yield list(map(item, clique))
+
+
+class _Neighbours(dict[int, list[int]]):
+    """Each item's neighbours: all that networkx's search reads of a graph, and far cheaper."""
+
+    def __init__(self, ends: Integers, size: int) -> None:
+        links = Edges(size, ends[:, 0], ends[:, 1], np.ones(len(ends))).matrix(np.ones(len(ends)))
+        # With one object for each item, the search's sets compare by identity alone.
+        items, starts = np.arange(size).astype(object), links.indptr.tolist()
+        others = items[links.indices].tolist()
+        linked = items[np.diff(links.indptr) > 0].tolist()
+        super().__init__((item, others[starts[item] : starts[item + 1]]) for item in linked)
+
+    def is_directed(self) -> bool:
+        return False
+
+    def is_multigraph(self) -> bool:
+        return False
 
 
 def _triangles(upper: csr_array) -> Integers | None:

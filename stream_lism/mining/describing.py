@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, repeat
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from stream_lism.baskets.batch import Floats, Integers, starts_of
+from stream_lism.baskets.batch import Floats, Integers, ranges, starts_of
 from stream_lism.counting.view import View
 from stream_lism.mining.edges import values_at
 from stream_lism.mining.identity import identify
@@ -62,35 +62,41 @@ def describe(
     support = supports(view.baskets, source.counts.items, sizes, measures.members) / view.sample
 
     items, labels = np.array(source.counts.items, object), np.array(source.labels, object)
-    starts = starts_of(sizes).tolist()
-    spans = list(map(slice, starts, starts[1:]))
-
-    def texts(words: NDArray[np.object_], numbers: Integers) -> list[tuple[str, ...]]:
-        return list(map(tuple(words[numbers].tolist()).__getitem__, spans))
-
-    ids = identify(texts(items, measures.members), groups.ids or [None] * len(sizes), previous)
+    starts = starts_of(sizes)
+    carried = groups.ids or [None] * len(sizes)
+    ids = identify(_runs(items[measures.members], sizes), carried, previous)
     published = {old.id: old.items for old in previous} if groups.ids else {}
-    for id, span in zip(groups.ids or (), spans, strict=False):
+    for at, id in enumerate(groups.ids or ()):
         if id:
+            span = slice(starts[at], starts[at + 1])
             members = measures.ordered[span]
             members[:] = members[_steady(items[members], measures.centrality[span], published[id])]
-    ordered = texts(items, measures.ordered)
-    names = texts(labels, measures.ordered) if source.names else ordered
-    pairs = zip(*items[measures.weakest].tolist(), strict=True)
-    itemsets = list(
+
+    # Objects that are made in rank order lie in memory as they will be read.
+    order = np.lexsort((np.array(ids), -sizes, -scores))
+    members = measures.ordered[ranges(starts[order], sizes[order])]
+    ordered = _runs(items[members], sizes[order])
+    names = _runs(labels[members], sizes[order]) if source.names else ordered
+    pairs = zip(*items[measures.weakest[:, order]].tolist(), strict=True)
+    return list(
         map(
             Itemset,
-            ids,
+            map(ids.__getitem__, order.tolist()),
             map(name_of, names),
             ordered,
             names,
-            scores.tolist(),
-            np.rint(support).astype(np.int64).tolist(),
-            map(Link, pairs, measures.weakness.round(DIGITS).tolist()),
-            [view.sample < 1] * len(sizes),
+            scores[order].tolist(),
+            np.rint(support[order]).astype(np.int64).tolist(),
+            map(Link, pairs, measures.weakness[order].round(DIGITS).tolist()),
+            repeat(view.sample < 1),
         )
     )
-    return list(map(itemsets.__getitem__, np.lexsort((np.array(ids), -sizes, -scores)).tolist()))
+
+
+def _runs(words: NDArray[np.object_], sizes: Integers) -> list[tuple[str, ...]]:
+    """The words, cut into runs of these sizes."""
+    starts = starts_of(sizes).tolist()
+    return list(map(tuple(words.tolist()).__getitem__, map(slice, starts, starts[1:])))
 
 
 def name_of(names: Sequence[str]) -> str:

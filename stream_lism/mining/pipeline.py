@@ -1,10 +1,9 @@
 """From a view of the counts to described itemsets, by either method."""
 
-import gc
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from time import monotonic
 
+from stream_lism.collector import collector_paused
 from stream_lism.counting.view import View
 from stream_lism.exclusions import Exclusions
 from stream_lism.mining.auto import run_auto
@@ -34,7 +33,7 @@ def mine_view(
     """
     source = source_of(view, settings.method, exclusions)
     scale = Scale(settings.measure, settings.smoothing, source.size - int(source.excluded.sum()))
-    with _collector_paused():
+    with collector_paused():
         if settings.method == "paper":
             stages = run_paper(source, scale, settings, clock)
         else:
@@ -51,15 +50,3 @@ def mine_view(
         stages.graph,
         stages.marginals,
     )
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Mining keeps a great many small objects, and scanning them for cycles is time wasted."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
