@@ -1,12 +1,14 @@
 """Any number of baskets, as item numbers over their own vocabulary."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import count, pairwise
+from functools import cached_property
+from itertools import accumulate, chain, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
+
+from stream_lism.baskets.coding import coded
 
 Integers = NDArray[np.integer]
 Floats = NDArray[np.float64]
@@ -48,6 +50,10 @@ class Baskets:
     def sizes(self) -> Integers:
         return self.starts[1:] - self.starts[:-1]
 
+    @cached_property
+    def _item_array(self) -> NDArray[np.object_]:
+        return np.fromiter(self.items, object, len(self.items))
+
     def select(self, which: Mask | Integers) -> "Baskets":
         """The baskets that a mask or an array of positions picks, over the items they hold."""
         positions = np.flatnonzero(which) if which.dtype == bool else which
@@ -60,7 +66,7 @@ class Baskets:
         renumbered = np.empty(len(self.items), np.int32)
         renumbered[kept] = np.arange(len(kept))
         return Baskets(
-            list(map(self.items.__getitem__, kept.tolist())),
+            self._item_array.take(kept).tolist(),
             starts_of(sizes),
             renumbered[members],
             self.times[positions],
@@ -91,13 +97,12 @@ def concatenate(parts: Sequence[Baskets], vocabulary: Vocabulary | None = None) 
 
 def shared_vocabulary(vocabularies: Sequence[Sequence[str]]) -> Vocabulary:
     # Items are met in sorted runs, which the sort then only has to merge.
-    met: defaultdict[str, int] = defaultdict(count().__next__)
-    codes = [np.fromiter(map(met.__getitem__, own), np.intp, len(own)) for own in vocabularies]
-    items = list(met)
+    items, codes = coded(list(chain.from_iterable(vocabularies)))
     order = sorted(range(len(items)), key=items.__getitem__)
     numbers = np.empty(len(items), np.int32)
     numbers[np.fromiter(order, np.intp, len(order))] = np.arange(len(items))
-    return list(map(items.__getitem__, order)), [numbers.take(own) for own in codes]
+    renumbered, ends = numbers.take(codes), accumulate(map(len, vocabularies), initial=0)
+    return list(map(items.__getitem__, order)), [renumbered[a:b] for a, b in pairwise(ends)]
 
 
 def starts_of(sizes: Integers) -> Integers:

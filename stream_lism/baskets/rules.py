@@ -1,14 +1,14 @@
 """What makes a basket: clean item ids, each held once, within the limits."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, compress, count
+from itertools import chain, compress
 from operator import ne
 
 import numpy as np
 
 from stream_lism.baskets.batch import Baskets, Integers, starts_of
+from stream_lism.baskets.coding import coded
 from stream_lism.baskets.items import clean_item
 from stream_lism.baskets.limits import MAX_BASKET_ITEMS
 from stream_lism.errors import InputError
@@ -25,10 +25,9 @@ class Packed:
 def pack(rows: Sequence[Collection[object]]) -> Packed:
     """Apply the rules to baskets given as collections of raw items."""
     sizes = np.fromiter(map(len, rows), np.int64, len(rows))
-    code_of: defaultdict[object, int] = defaultdict(count().__next__)
-    codes = np.fromiter(map(code_of.__getitem__, chain.from_iterable(rows)), np.intp, sizes.sum())
+    values, codes = coded(list(chain.from_iterable(rows)))
     owners = np.repeat(np.arange(len(rows), dtype=np.uint32), sizes)
-    return pack_lines(list(code_of), codes, owners, len(rows))
+    return pack_lines(values, codes, owners, len(rows))
 
 
 def pack_lines(values: Sequence[object], codes: Integers, owners: Integers, rows: int) -> Packed:

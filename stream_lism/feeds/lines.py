@@ -1,15 +1,14 @@
 """The items that each row's lines say were bought, and their display names."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import partial
-from itertools import count
 from math import nan
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from stream_lism.baskets.batch import Floats, Integers, Mask
+from stream_lism.baskets.coding import coded
 from stream_lism.baskets.rules import Packed, pack, pack_lines
 from stream_lism.feeds.faults import Faults, lacking, map_past_errors
 from stream_lism.feeds.layout import ABSENT, NAMES, Layout
@@ -61,13 +60,12 @@ def mapped_items(
         lines, owners = _at(lines, np.flatnonzero(bought)), owners[bought]
 
     items = first_given(feed.item, partial(column, lines, missing=ABSENT), len(lines))
-    code_of: defaultdict[object, int] = defaultdict(count().__next__)
-    codes = np.fromiter(map(code_of.__getitem__, items), np.int32, len(items))
+    distinct, codes = coded(items)
     # From here on, the work is for each distinct item rather than each line.
-    values = [str(value) if type(value) is int else value for value in code_of]
-    if ABSENT in code_of:
-        values[code_of[ABSENT]] = None
-        absent = codes == code_of[ABSENT]
+    values = [str(value) if type(value) is int else value for value in distinct]
+    if ABSENT in distinct:
+        values[code := distinct.index(ABSENT)] = None
+        absent = codes == code
         for row in np.setdiff1d(owners[absent], owners[~absent]).tolist():
             if not ends[row]:
                 faults[row] = f"no line has `{' or '.join(feed.item)}`"

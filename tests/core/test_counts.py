@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from stream_lism.baskets import coding
 from stream_lism.baskets.days import days_of
 from stream_lism.baskets.rules import from_rows
 from stream_lism.counting import counts, triangle
@@ -56,6 +57,18 @@ def test_a_vocabulary_too_large_for_32_bit_keys():
     service.consume()
     assert service.counted() == independent_count(baskets)
     assert (service.client.count("b34999", "z"), service.client.count("a1", "b2")) == (1, 0)
+
+
+@given(
+    st.sampled_from(
+        [ITEMS | st.none(), st.integers(-3, 3), st.integers(), ITEMS | st.integers()]
+    ).flatmap(st.lists)
+)
+def test_sorting_numbers_values_as_a_dict_does(values):
+    with patch.multiple(coding, _SAMPLE=0, _MOST_DISTINCT_FOR_A_DICT=-1):
+        distinct, codes = coding.coded(values)
+    assert distinct == list(dict.fromkeys(values))
+    assert [distinct[code] for code in codes] == values
 
 
 def test_bulk_orders_are_counted_apart():
