@@ -1,5 +1,7 @@
 """The whole job, as a user would run it, with every result checked."""
 
+from kafka.errors import RetriableError
+
 from stream_lism import Client
 from tests.end_to_end.oracle import check_counts, check_output
 
@@ -9,7 +11,10 @@ def start_consumers(deployment):
     consumers = [deployment.start("consume") for _ in range(2)]
 
     def sharing():
-        group = deployment.admin.describe_groups([deployment.name])[deployment.name]
+        try:
+            group = deployment.admin.describe_groups([deployment.name])[deployment.name]
+        except RetriableError:
+            return False  # A new broker has no coordinator yet.
         return group["group_state"] == "Stable" and len(group["members"]) == 2
 
     deployment.until(sharing, "the group to form")
