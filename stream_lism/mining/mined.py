@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.sparse import csr_array
 
-from stream_lism.baskets.batch import Floats, Mask
+from stream_lism.baskets.batch import Floats, Integers, Mask
 from stream_lism.counting.view import View
+from stream_lism.mining.company import company_of
 from stream_lism.mining.describing import DIGITS
 from stream_lism.mining.edges import values_at
 from stream_lism.mining.explanation import Calibration, Explanation, ItemProfile, explain
@@ -48,11 +49,11 @@ class Mined:
         number = self._source.counts.number(item)
         if number is None or not self._telling[number]:
             return None
-        return next(self._neighbourhoods.profiles(np.array([number])))[1]
+        return dict(self._profiles(np.array([number]))).get(item)
 
     def profiles(self) -> Iterator[tuple[str, ItemProfile]]:
         """The profile of every item that has one."""
-        return self._neighbourhoods.profiles(np.flatnonzero(self._telling))
+        return self._profiles(np.flatnonzero(self._telling))
 
     def explain(self, a: str, b: str) -> Explanation:
         counts = self._source.counts.of_pair(a, b)
@@ -85,14 +86,24 @@ class Mined:
             node["name"] = node["name"].translate(_XML_ESCAPES)
         nx.write_graphml(nx.relabel_nodes(graph, lambda item: item.translate(_XML_ESCAPES)), path)
 
+    def _profiles(self, numbers: Integers) -> Iterator[tuple[str, ItemProfile]]:
+        for item, profile in self._neighbourhoods.profiles(numbers):
+            if profile.marginal or profile.substitutes or profile.excluded or profile.hidden:
+                yield item, profile
+
+    @cached_property
+    def _company(self) -> csr_array:
+        return company_of(self._source, self._links, self.calibration)
+
     @cached_property
     def _neighbourhoods(self) -> Neighbourhoods:
-        return Neighbourhoods(self._source, self._links, self._marginals)
+        return Neighbourhoods(self._source, self._links, self._company, self._marginals)
 
     @cached_property
     def _telling(self) -> Mask:
-        """The items of which a query needs to know more than their counts."""
-        return (self._marginals > 0) | self._source.excluded | (self._source.hidden > 0)
+        """The items of which a query may need to know more than their counts."""
+        source, accompanied = self._source, np.diff(self._company.indptr) > 0
+        return (self._marginals > 0) | accompanied | source.excluded | (source.hidden > 0)
 
 
 _XML_ESCAPES = {

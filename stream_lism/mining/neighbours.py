@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import csr_array
 
 from stream_lism.baskets.batch import Floats, Integers, starts_of
 from stream_lism.mining.describing import DIGITS
@@ -25,22 +25,20 @@ class Neighbourhoods:
     """Builds profiles from the consistency graph, for one item or for all of them.
 
     Two items' likeness, the paper's higher-order consistency, is the cosine between their rows
-    of the graph. Each row is lengthened by one more of its links that no other row shares, so
-    that a single common neighbour counts for less than many.
+    of `company`.
     """
 
-    def __init__(self, source: Source, graph: csr_array, marginals: Floats) -> None:
+    def __init__(
+        self, source: Source, graph: csr_array, company: csr_array, marginals: Floats
+    ) -> None:
         self._source, self._graph, self._marginals = source, graph, marginals
         self._items = np.array(source.counts.items, object)
         self._labels = np.array(source.labels, object)
-        degrees = np.maximum(np.diff(graph.indptr), 1)
-        lengths = np.sqrt((graph * graph).sum(1) * (1 + 1 / degrees)) + np.finfo(float).eps
-        self._directions = (diags_array(1 / lengths) @ graph).tocsr()
-        self._onward = strongest(self._directions.T.tocsr())
+        self._company, self._onward = company, strongest(company.T.tocsr())
 
     def profiles(self, numbers: Integers) -> Iterator[tuple[str, ItemProfile]]:
         source = self._source
-        for start, end, likeness in product_slices(self._directions[numbers], self._onward):
+        for start, end, likeness in product_slices(self._company[numbers], self._onward):
             some = numbers[start:end]
             near = self._graph[some].tocoo()
             related = self._ranked(len(some), near.row, near.col, near.data)

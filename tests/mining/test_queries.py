@@ -85,6 +85,20 @@ def test_substitutes_share_neighbours_but_not_baskets():
         assert [n.item for n in substitutes(item, mined.profile(item))] == [f"intent{intent}-0b"]
 
 
+def test_a_rare_item_with_no_link_has_substitutes_by_its_hints():
+    dish = [["pasta", "sauce", "parmesan"]] * 12 + [["pasta", "sauce", "pecorino"]] * 2
+    mined = mine(BACKGROUND * 10 + dish)
+    profile = mined.profile("pecorino")
+    assert not profile.links and [n.item for n in profile.substitutes] == ["parmesan"]
+    assert dict(mined.profiles())["pecorino"] == profile
+
+
+def test_baskets_drawn_at_random_have_no_substitutes():
+    rng = random.Random(0)
+    mined = mine([rng.sample(range(1000), 6) for _ in range(3000)])
+    assert not any(profile.substitutes for _, profile in mined.profiles())
+
+
 @pytest.mark.parametrize(
     ("query", "item", "words"),
     [
