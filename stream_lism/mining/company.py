@@ -32,7 +32,8 @@ def company_of(source: Source, graph: csr_array, calibration: Calibration) -> cs
         least[np.diff(hints.indptr) > 0] = LEAST_EXTRA * np.mean(graph.data**2)
     squares = (rows * rows).sum(1)
     extra = np.maximum(squares / np.maximum(np.diff(rows.indptr), 1), least)
-    return (diags_array(1 / (np.sqrt(squares + extra) + np.finfo(float).eps)) @ rows).tocsr()
+    lengths = np.sqrt(squares + extra) + np.finfo(float).eps
+    return csr_array(diags_array(1 / lengths) @ rows)
 
 
 def _hints(source: Source, graph: csr_array, calibration: Calibration) -> csr_array:
