@@ -87,7 +87,7 @@ def test_a_repeat_needs_the_same_id_and_items(read):
 
 def test_a_shopify_export_needs_its_preset(read):
     lines = [{"product_id": n, "title": f"P{n}", "quantity": 1} for n in (1, 2)]
-    text = json.dumps({"orders": [{"id": 5, "line_items": lines}]})
+    text = json.dumps({"orders": [{"id": 5, "test": False, "line_items": lines}]})
     assert read(text, feed=FeedSettings(preset="shopify")).baskets.names == {"1": "P1", "2": "P2"}
     with pytest.raises(InputError, match=r"feed\.preset"):
         read(text)

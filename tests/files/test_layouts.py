@@ -70,7 +70,7 @@ def test_a_first_basket_is_not_taken_for_a_header_nor_an_item_for_an_id(read, te
         ("Bon,Ware\nA,Milch\nA,Brot\nB,Tee\nB,Milch\nC,Brot\nC,Tee\n", "--id-column"),
         ("Bon,Nr,Menge,Retour,Aktion\n" + "7,55,1,0,0\n7,56,1,0,1\n8,55,1,0,0\n", "--id-column"),
         ("Bon,Ware,Notiz\n1,Milch,\n1,Brot,alt\n2,Tee,\n3,Tee,\n", "--id-column"),
-        ("Name,Id,SKU\n#1,5,a\n#1,,b\n#1,,c\n#1,,d\n", "'Id' is blank in many rows"),
+        ("Id,SKU\n5,a\n5,b\n,b\n,c\n,d\n", "'Id' is blank in many rows"),
         ("1,milk\n1,bread\n2,tea\n", r"1 \(such as '1'\).*--id-column"),
         ("customer,product\nann,tea\nann,jam\n", "gathers the items of 'product'"),
         ("order_id,receipt_id,sku\n1,1,a\n1,1,b\n", "'order_id' and 'receipt_id'.*--id-column"),

@@ -10,6 +10,7 @@ import msgspec
 from stream_lism.baskets.batch import Baskets
 from stream_lism.errors import InputError
 from stream_lism.feeds.reader import PARSE_ERRORS
+from stream_lism.files.formats.json_orders import derived_feed
 from stream_lism.files.formats.messages import read_messages
 from stream_lism.files.formats.text import SMALL_BLOCK_BYTES, checked_blocks, opening_text
 from stream_lism.files.limits import MAX_JSON_DOCUMENT_BYTES
@@ -109,8 +110,11 @@ def read_json(
     records = [entry for entry in sample if isinstance(entry, dict)]
     default = FeedSettings()
     mapped = (feed.preset, feed.lines, feed.item) != (default.preset, default.lines, default.item)
+    keyed = len(records) > len(sample) / 2
+    if keyed and not mapped and (derived := derived_feed(records, settings, feed, report)):
+        return read_messages(entries.batches(MESSAGE_BATCH_BYTES), derived, report)
     plain = any("items" in record for record in records) and not settings.describes_table
-    if len(records) > len(sample) / 2 and not plain and (settings.describes_table or not mapped):
+    if keyed and not plain and (settings.describes_table or not mapped):
         from stream_lism.files.formats.json_records import read_records
 
         return read_records(entries.batches, records, settings, report)

@@ -64,6 +64,7 @@ def _check_size(file: BinaryIO) -> None:
     """A sheet is loaded as a full rectangle, so one far-off cell can take all memory."""
     if zipfile.is_zipfile(file):
         with zipfile.ZipFile(file) as archive:
+            _refuse_other_archives(archive.namelist())
             parts = archive.infolist()
             packed = sum(part.compress_size for part in parts)
             check_expansion(packed, sum(part.file_size for part in parts))
@@ -76,6 +77,13 @@ def _check_size(file: BinaryIO) -> None:
                     if _area(_FILLED_CELL.findall(start + stream.read())) > MAX_SHEET_CELLS:
                         raise InputError(f"a sheet spans over {MAX_SHEET_CELLS:,} cells, the limit")
     file.seek(0)
+
+
+def _refuse_other_archives(names: list[str]) -> None:
+    """A workbook is a zip archive too, of Excel's parts or of OpenDocument's."""
+    if not any(name.lower().startswith(("xl/", "xl\\", "content.xml")) for name in names):
+        held = ", ".join(map(quoted, names[:3])) + (", …" if len(names) > 3 else "")
+        raise InputError(f"it is a zip archive (of {held}), not a workbook; unzip it first")
 
 
 def _area(cells: list[tuple[bytes, bytes]]) -> int:

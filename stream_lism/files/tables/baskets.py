@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from unicodedata import normalize
 
 from stream_lism.baskets.batch import Baskets
+from stream_lism.baskets.rules import rolled_up
 from stream_lism.files.outcome import Report, counted
 from stream_lism.files.tables.cells import list_separator, quoted, split_list, text_of
 from stream_lism.files.tables.lines import read_lines
@@ -12,6 +13,7 @@ from stream_lism.files.tables.recognition import recognise
 from stream_lism.files.tables.roles import Role, columns_for
 from stream_lism.files.tables.sample import Sample, sample_of, top_rows
 from stream_lism.files.tables.shapes import is_unique
+from stream_lism.files.tables.spellings import respellings
 from stream_lism.files.tables.table import Row, Table
 from stream_lism.files.tables.whole_rows import read_whole_rows
 from stream_lism.settings.files import FileSettings
@@ -51,6 +53,9 @@ def read_table(table: Table, settings: FileSettings) -> Baskets:
         _refuse_singles(sample, plan)
     if plan.layout == "lines":
         _note_unused_tills(table.report, sample, plan)
+    elif plan.layout != "one-hot":
+        changes = respellings(baskets.items, table.report, with_counts=True)
+        baskets = rolled_up(baskets, changes) if changes else baskets
     _note_near_twins(baskets.items, table.report)
     return baskets
 

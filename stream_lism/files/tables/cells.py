@@ -17,7 +17,9 @@ SEPARATORS = ("\t", ";", "|", ",")
 
 _YES = {"1", "1.0", "true", "t", "yes", "y", "x"}
 _NO = {"0", "0.0", "false", "f", "no", "n", "?", "-"}
-MISSING = {"na", "n/a", "nan", "null", "none", "<na>", "\\n"}
+MISSING = {"na", "n/a", "nan", "null", "(null)", "none", "<na>", "\\n"}
+# The spellings that no product has, unlike Nan, NA or None.
+NULLS = {"NULL", "null", "(null)", "\\N", "N/A", "n/a", "NaN", "<NA>"}
 FLAGS = _YES | _NO | MISSING
 
 _QUANTITY = re.compile(r"([-+(]?) ?(\d[\d., ']*|[.,]\d+)(?:e[-+]?\d+)? ?(-?)\)? ?[^\W\d]*\.?")
@@ -25,6 +27,7 @@ _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")
 _DATE = re.compile(r"\d{1,4}([-/.]| (?=[a-zA-Z]{3} ))(\d\d?|[a-zA-Z]{3})\1\d{1,4}\b.*|\d\d?:\d\d.*")
 _CODE = re.compile(r"[^\s\d]*\d\S*")
 _QUOTED_ITEM = re.compile(r"""'[^']*'|"[^"]*\"""")
+_GUARDED = re.compile(r"""="([^"]*)"|'(\d+)""")
 _CLOSING = {"[": "]", "{": "}", "(": ")"}
 
 
@@ -48,6 +51,12 @@ def text_of(cell: object) -> str:
     if isinstance(cell, float):
         return "" if cell != cell else str(int(cell) if cell.is_integer() else cell)
     return "" if cell is None else str(cell)
+
+
+def unguarded(text: str) -> str:
+    """Exports write ="007" or '007 so that a spreadsheet keeps the zeros."""
+    match = _GUARDED.fullmatch(text)
+    return (match[1] or match[2] or "").strip() if match else text
 
 
 def quoted(cell: object) -> str:
@@ -75,7 +84,7 @@ def quantity_bought(cell: object) -> Bought:
     if isinstance(cell, Real) and cell == cell:
         return Bought(not cell <= 0)
     text = unicodedata.normalize("NFKC", text_of(cell)).lower().replace("\N{MINUS SIGN}", "-")
-    if not text:
+    if not text or text_of(cell) in NULLS:
         return Bought.YES
     if not (match := _QUANTITY.fullmatch(text)):
         return Bought.UNREADABLE

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_lism.baskets.batch import Integers
-from stream_lism.files.tables.cells import MISSING, quoted, text_of
+from stream_lism.files.tables.cells import MISSING, quoted, text_of, unguarded
 from stream_lism.files.tables.table import Column, column_of
 
 _SPREADSHEET_ERRORS = {"#n/a", "#ref!", "#value!", "#name?", "#div/0!", "#num!", "#null!"}
@@ -28,6 +28,10 @@ def damage(text: str) -> str | None:
     return None
 
 
+def is_total(text: str) -> bool:
+    return text.lower() in _TOTALS
+
+
 def id_faults(texts: Sequence[str], header: str) -> dict[int, str]:
     """The positions of the texts that cannot be a basket's id, and why."""
     faults = {}
@@ -38,7 +42,7 @@ def id_faults(texts: Sequence[str], header: str) -> dict[int, str]:
             faults[at] = "it has no basket id"
         elif text == header:
             faults[at] = _HEADER_AGAIN
-        elif text.lower() in _TOTALS:
+        elif is_total(text):
             faults[at] = _ROW_OF_TOTALS
         elif reason := damage(text):
             faults[at] = reason
@@ -48,6 +52,8 @@ def id_faults(texts: Sequence[str], header: str) -> dict[int, str]:
 def _id_text(value: object) -> str:
     """A tool that takes ids for numbers writes 12 as 12.0."""
     text = text_of(value)
+    if text.startswith(("=", "'")):
+        return unguarded(text)
     return text[:-2] if text[-2:] == ".0" and text[:-2].isdigit() else text
 
 

@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from stream_lism.baskets.batch import Baskets, Floats, Integers, Mask
-from stream_lism.baskets.items import clean_item
 from stream_lism.baskets.rules import pack_lines
-from stream_lism.errors import InputError
 from stream_lism.files.outcome import Report, counted
 from stream_lism.files.tables import keys
 from stream_lism.files.tables.cells import Bought, quantity_bought, quoted, text_of
+from stream_lism.files.tables.continuation import first_lines
+from stream_lism.files.tables.line_items import line_items, usual_names
 from stream_lism.files.tables.plan import Plan
 from stream_lism.files.tables.sample import Sample
-from stream_lism.files.tables.table import Column, Table, joined
+from stream_lism.files.tables.table import Block, Column, Table, joined
 from stream_lism.files.tables.times import Times, read_times
 from stream_lism.settings.files import DayOrder
 
@@ -25,8 +25,13 @@ RECEIPT_GAP_HOURS = 4
 def read_lines(table: Table, sample: Sample, plan: Plan, order: DayOrder | None) -> Baskets:
     report = table.report
     numbers, columns = joined(list(table.blocks(plan.columns, sample.body)), plan.columns)
+    stand_ins = columns[plan.name] if plan.name is not None and plan.name_stands_in else None
+    items, item_faults = line_items(
+        columns[plan.items[0]], stand_ins, report, with_counts=plan.quantity is None
+    )
+    if not all(map(text_of, columns[plan.ids[-1]].values)):
+        _fill_down(Block(numbers, columns), items, sample, plan, report)
     key = [keys.as_text(columns[at]) for at in plan.ids]
-    items, item_faults = _clean_items(columns[plan.items[0]])
 
     def refuse(codes: Integers, faults: dict[int, str]) -> None:
         if faults:
@@ -64,7 +69,7 @@ def read_lines(table: Table, sample: Sample, plan: Plan, order: DayOrder | None)
     packed = pack_lines(items.values, items.codes, owners, len(firsts))
     for basket, reason in packed.rejected.items():
         report.reject(int(numbers[rows[firsts[basket]]]), reason)
-    names = {} if plan.name is None else _usual_names(items, _at(columns[plan.name], rows))
+    names = {} if plan.name is None else usual_names(items, _at(columns[plan.name], rows))
     return replace(packed.baskets, ids=keys.ids_at(key, rows[firsts]), times=seconds, names=names)
 
 
@@ -72,18 +77,26 @@ def _at(column: Column, rows: Integers) -> Column:
     return Column(column.values, column.codes[rows])
 
 
-def _clean_items(column: Column) -> tuple[Column, dict[int, str]]:
-    """A bad item costs its own line, not its basket. It keeps a stand-in, so it is not blank."""
-    items, faults = [], {}
-    for code, value in enumerate(column.values):
-        try:
-            item = clean_item(value)
-            if reason := keys.damage(item):
-                faults[code] = reason
-        except InputError as error:
-            item, faults[code] = "?", str(error)
-        items.append(item)
-    return Column(items, column.codes), faults
+def _fill_down(block: Block, items: Column, sample: Sample, plan: Plan, report: Report) -> None:
+    """Give the lines under an order's first line its id, and its date and till with it."""
+    numbers, columns = block
+    receipt = plan.ids[-1]
+    firsts = first_lines(columns[receipt], [columns[at] for at in plan.labels if at != receipt])
+    if firsts is None:
+        return
+    texts, codes = keys.as_text(columns[receipt])
+    usable = ~np.isin(codes[firsts], list(keys.id_faults(texts, sample.name(receipt))))
+    # A row that could not be read may have opened another order.
+    unread_above = np.searchsorted(sorted(report.faults), numbers)
+    usable &= unread_above == unread_above[firsts]
+    usable &= items.map(lambda item: item and not keys.is_total(item), bool)
+    own = np.arange(len(firsts))
+    if filled := int(np.count_nonzero(usable & (firsts != own))):
+        columns.update({at: _at(columns[at], np.where(usable, firsts, own)) for at in plan.labels})
+        report.note(
+            f"{sample.label(receipt)} is written only on a basket's first line, "
+            f"so it was filled down into {counted(filled, 'row')}."
+        )
 
 
 def _gather(
@@ -131,14 +144,3 @@ def _part_reused_numbers(
             f"more than {RECEIPT_GAP_HOURS} hours apart."
         )
     return order[by_time], parted
-
-
-def _usual_names(items: Column, names: Column) -> dict[str, str]:
-    """The name that each item has on most of its lines."""
-    texts = list(map(text_of, names.values))
-    named = Column(texts, names.codes).map(bool, bool)
-    pairs, seen = np.unique(
-        (items.codes.astype(np.int64) << 32 | names.codes)[named], return_counts=True
-    )
-    rarest_first = pairs[np.argsort(seen, kind="stable")].tolist()
-    return {str(items.values[pair >> 32]): texts[pair & 0xFFFF_FFFF] for pair in rarest_first}

@@ -15,13 +15,17 @@ _ROW_IS = {
 
 @dataclass(frozen=True)
 class Plan:
-    """Columns are given by position. `padding` is a word that stands for an empty cell."""
+    """Columns are given by position. `padding` is a word that stands for an empty cell.
+
+    With `name_stands_in`, a line that has no item id counts under its name.
+    """
 
     layout: Layout
     items: tuple[int, ...]
     ids: tuple[int, ...] = ()
     times: tuple[int, ...] = ()
     name: int | None = None
+    name_stands_in: bool = False
     quantity: int | None = None
     item_separator: str = ","
     padding: str | None = None

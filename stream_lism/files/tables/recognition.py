@@ -5,6 +5,11 @@ from dataclasses import replace
 
 from stream_lism.files.tables import shapes
 from stream_lism.files.tables.cells import Kind, is_bracketed, list_separator, usual_kind
+from stream_lism.files.tables.continuation import (
+    grouping_column,
+    is_written_once,
+    order_name_column,
+)
 from stream_lism.files.tables.plan import Plan
 from stream_lism.files.tables.roles import Role, columns_for
 from stream_lism.files.tables.sample import Sample, slot_columns
@@ -116,15 +121,29 @@ class _Recogniser:
                 "Give --id-column, once for each column of the key, or --item-separator if "
                 "a cell holds a whole basket",
             )
-        receipts = sample.columns[plan.ids[-1]]
-        if not settings.id_column and receipts.count("") > max(len(receipts) / 5, 2):
-            problem = f"{sample.label(plan.ids[-1])} is blank in many rows"
-            raise sample.unclear(problem, "Give --id-column a column that every line has")
+        if not settings.id_column:
+            plan = self._keyed_on_every_line(plan)
         names = [at for at in columns_for(Role.NAME, sample.names) if at != item]
         name = (
             sample.find(settings.name_column) if settings.name_column else min(names, default=None)
         )
-        return replace(plan, name=name, quantity=quantity)
+        # A name can stand in for a missing SKU, but not for a missing category or brand.
+        stands_in = bool(settings.name_column or columns_for(Role.ITEM, [sample.name(item)]))
+        return replace(plan, name=name, name_stands_in=stands_in, quantity=quantity)
+
+    def _keyed_on_every_line(self, plan: Plan) -> Plan:
+        """An id with gaps gives way to a column that has none, or else must fill down safely."""
+        sample, receipt = self.sample, plan.ids[-1]
+        grouping = grouping_column(sample, receipt)
+        if grouping is not None and grouping not in plan.items:
+            tills = [at for at in plan.ids[:-1] if all(sample.columns[at])]
+            return replace(plan, ids=(*tills, grouping))
+        beside = {*plan.labels, *columns_for(Role.CUSTOMER, sample.names)} - {receipt}
+        many = sample.columns[receipt].count("") > max(len(sample.rows) / 5, 2)
+        if many and not is_written_once(sample, receipt, sorted(beside)):
+            problem = f"{sample.label(receipt)} is blank in many rows"
+            raise sample.unclear(problem, "Give --id-column a column that every line has")
+        return plan
 
     def _holds_lists(self, plan: Plan, separator: str) -> bool:
         """A comma can also be part of a name, as in "Shirt, blue"."""
@@ -150,7 +169,10 @@ class _Recogniser:
         """A receipt number is unique only within its store and till."""
         if self.settings.id_column:
             return tuple(map(self.sample.find, self.settings.id_column))
-        receipt = self._column(None, "--id-column", Role.ID, besides=besides)
+        if (order := order_name_column(self.sample)) is not None:
+            return (order,)
+        empty = [at for at, cells in enumerate(self.sample.columns) if not any(cells)]
+        receipt = self._column(None, "--id-column", Role.ID, besides=besides + empty)
         if receipt is None:
             return ()
         tills = [at for at in columns_for(Role.TILL, self.sample.names) if at not in besides]
