@@ -3,7 +3,7 @@
 `item` and `items` hold item ids. `name` and `names` hold display names, which fall back to the ids.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Generic, TypeVar
 
 from msgspec import Struct
@@ -98,3 +98,14 @@ class Status(Struct, frozen=True):
     snapshot: SnapshotInfo | None = None
     snapshot_age_seconds: float | None = None
     warnings: tuple[str, ...] = ()
+
+
+def told_apart(items: Sequence[str], names: Sequence[str]) -> list[str]:
+    """The items' names, each followed by the id if a different item here has that name too.
+
+    >>> told_apart(["1", "2", "3", "3"], ["Cola", "Cola", "Tea", "Tea"])
+    ['Cola (1)', 'Cola (2)', 'Tea', 'Tea']
+    """
+    named, first = list(zip(items, names, strict=True)), dict[str, str]()
+    shared = {name for item, name in named if first.setdefault(name, item) != item}
+    return [f"{name} ({item})" if name in shared and name != item else name for item, name in named]

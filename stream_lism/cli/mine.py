@@ -15,11 +15,11 @@ from stream_lism.cli.options import (
     TopOption,
     WindowOptions,
 )
-from stream_lism.cli.output import ITEM_GAP, ROWS_FOR_A_PERSON, Cells, Output, note
+from stream_lism.cli.output import ROWS_FOR_A_PERSON, Cells, Items, Output, note
 from stream_lism.cli.source import Source, offer_spellings
 from stream_lism.collector import collector_paused
 from stream_lism.errors import InputError
-from stream_lism.results import Itemset
+from stream_lism.results import Found, Itemset
 
 commands = typer.Typer()
 PANEL = "Itemsets"
@@ -52,7 +52,7 @@ def mine(
             from stream_lism.web.report import write_report
 
             write_report(answers, report, source=None if file == "-" else Path(file).name)
-    output.show(found, itemset_cells, limit=top or ROWS_FOR_A_PERSON)
+    show_itemsets(output, found, top or ROWS_FOR_A_PERSON)
     if report:
         note(f"Wrote {report}.")
 
@@ -72,7 +72,7 @@ def itemsets(
     with output.waiting("Reading"):
         answers = source.mined(mining)
         found = answers.itemsets(item, top=top)
-    output.show(found, itemset_cells, limit=top or ROWS_FOR_A_PERSON)
+    show_itemsets(output, found, top or ROWS_FOR_A_PERSON)
     if item and not found and output.for_a_person:
         offer_spellings(answers, item)
 
@@ -97,10 +97,18 @@ def graph(
     note(f"Wrote {destination}.")
 
 
-def itemset_cells(itemset: Itemset) -> Cells:
-    """An itemset's row in a table."""
+def show_itemsets(
+    output: Output, found: Found[Itemset], limit: int, title: str | None = None
+) -> None:
+    output.show(found, _itemset_cells, title=title, limit=limit)
+    if output.for_a_person and any(not (row.support or row.estimated) for row in found[:limit]):
+        note("Support 0: no one basket holds it all, as shoppers buy it a few items at a time.")
+
+
+def _itemset_cells(itemset: Itemset) -> Cells:
     support = f"~{itemset.support:,}" if itemset.estimated else itemset.support
-    return {"Score": itemset.score, "Support": support, "Items": ITEM_GAP.join(itemset.names)}
+    items = Items(itemset.items, itemset.names)
+    return {"Score": itemset.score, "Support": support, "Items": items}
 
 
 def _check_folder(path: Path | None) -> None:

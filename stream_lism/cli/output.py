@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 import msgspec
 import typer
+
+from stream_lism.results import told_apart
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -30,6 +32,13 @@ _BAR: "ContextVar[Progress | None]" = ContextVar("bar", default=None)
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 # JSON allows these inside a string, but some readers end a line at them.
 _LINE_BREAKS = {c.encode(): f"\\u{ord(c):04x}".encode() for c in "\x85\u2028\u2029"}
+
+
+class Items(msgspec.Struct, frozen=True):
+    """A table's cell of items. It shows their names, with the ids of those that share one."""
+
+    ids: Sequence[str]
+    names: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -162,7 +171,7 @@ def print_table(rows: Iterable[Cells], *, title: str | None = None) -> None:
     from rich.table import Table
     from rich.text import Text
 
-    if not (listed := list(rows)):
+    if not (listed := _with_items_named(list(rows))):
         return
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for key in listed[0]:
@@ -172,6 +181,19 @@ def print_table(rows: Iterable[Cells], *, title: str | None = None) -> None:
     for row in listed:
         table.add_row(*(Text(cell_text(value)) for value in row.values()))
     _print(table, title)
+
+
+def _with_items_named(rows: list[Cells]) -> list[Cells]:
+    cells = [cell for row in rows for cell in row.values() if isinstance(cell, Items)]
+    ids = [item for cell in cells for item in cell.ids]
+    labels = dict(zip(ids, told_apart(ids, [n for cell in cells for n in cell.names]), strict=True))
+    return [
+        {
+            key: ITEM_GAP.join(labels[i] for i in cell.ids) if isinstance(cell, Items) else cell
+            for key, cell in row.items()
+        }
+        for row in rows
+    ]
 
 
 def print_fields(cells: Cells, *, title: str | None = None) -> None:

@@ -8,10 +8,10 @@ from msgspec import Struct
 
 from stream_lism.cli.groups import grouped
 from stream_lism.cli.options import MiningOptions, TopOption
-from stream_lism.cli.output import ITEM_GAP, Cells, Output, cell_text, note
+from stream_lism.cli.output import ITEM_GAP, Cells, Items, Output, cell_text, note
 from stream_lism.cli.source import Source, offer_spellings
 from stream_lism.errors import InputError
-from stream_lism.results import Found, Neighbour, Suggestion
+from stream_lism.results import Found, Neighbour, Suggestion, told_apart
 
 commands = typer.Typer()
 PANEL = "Questions about items"
@@ -88,14 +88,14 @@ def explain(
     with output.waiting("Reading"):
         answers = source.mined(mining)
         told = answers.explain(a, b)
-    first, second = told.names
+    first, second = told_apart(told.items, told.names)
     cells = {
         "Baskets": told.baskets,
         f"  with {first}": told.occurrences[0],
         f"  with {second} ": told.occurrences[1],
         "  with both": told.count,
         "  with both by chance": told.expected,
-        "Lift": told.lift,
+        "Times chance": told.lift,
         f"Consistency ({told.measure})": told.consistency_before,
         "  after denoising": told.consistency_after,
         "Verdict": told.verdict,
@@ -150,8 +150,8 @@ class Completion(Struct):
 
 
 def _completion_cells(row: Completion) -> Cells:
-    suggested = (suggestion.name for suggestion in row.suggestions)
-    return {"Cart": ITEM_GAP.join(row.cart), "Suggestions": ITEM_GAP.join(suggested)}
+    suggested = Items([s.item for s in row.suggestions], [s.name for s in row.suggestions])
+    return {"Cart": ITEM_GAP.join(row.cart), "Suggestions": suggested}
 
 
 def _show_items(output: Output, found: Found[Row], cells: Callable[[Row], Cells]) -> None:

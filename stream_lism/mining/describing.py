@@ -1,8 +1,8 @@
 """From groups of item numbers to itemsets: order, weakest pair, score, support, name and id."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, repeat
+from itertools import chain, combinations, repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from stream_lism.mining.edges import values_at
 from stream_lism.mining.identity import identify
 from stream_lism.mining.source import Source
 from stream_lism.mining.support import supports
-from stream_lism.results import Itemset, Link
+from stream_lism.results import Itemset, Link, told_apart
 
 DIGITS = 6
 NAMED_MEMBERS = 3
@@ -78,11 +78,18 @@ def describe(
     ordered = _runs(items[members], sizes[order])
     names = _runs(labels[members], sizes[order]) if source.names else ordered
     pairs = zip(*items[measures.weakest[:, order]].tolist(), strict=True)
+    ranked_ids = list(map(ids.__getitem__, order.tolist()))
+    naming: Iterable[Sequence[str]] = names
+    if source.names and len(set(source.labels)) < source.size:
+        naming = map(told_apart, ordered, names)
+    if groups.ties is not None:
+        old = {itemset.id: itemset for itemset in previous}
+        naming = _set_apart(naming, ordered, map(old.get, ranked_ids))
     return list(
         map(
             Itemset,
-            map(ids.__getitem__, order.tolist()),
-            map(name_of, names),
+            ranked_ids,
+            map(name_of, naming),
             ordered,
             names,
             scores[order].tolist(),
@@ -100,13 +107,60 @@ def _runs(words: NDArray[np.object_], sizes: Integers) -> list[tuple[str, ...]]:
 
 
 def name_of(names: Sequence[str]) -> str:
-    """A name made of the most central members.
+    """A name made of the first members.
 
     >>> name_of(["taco shells", "salsa", "mince", "limes", "cheddar"])
     'taco shells + salsa + mince + 2 more'
     """
     name, rest = " + ".join(names[:NAMED_MEMBERS]), len(names) - NAMED_MEMBERS
     return f"{name} + {rest} more" if rest > 0 else name
+
+
+def _set_apart(
+    names: Iterable[Sequence[str]],
+    items: Iterable[tuple[str, ...]],
+    published: Iterable[Itemset | None],
+) -> Iterator[Sequence[str]]:
+    """Each itemset's names, best itemset first, in an order that gives it a name of its own."""
+    # For two members that stand in one name, all the members of the itemsets so named.
+    claimed: dict[frozenset[str], set[str]] = {}
+    for own, members, old in zip(names, items, published, strict=True):
+        kept = _as_named(own, old.name) if old and old.items == members else None
+        chosen = kept if kept and claimed.keys().isdisjoint(_named_pairs(kept)) else None
+        if chosen is None:
+            chosen = _unclaimed(own, claimed)
+            if kept and not claimed.keys().isdisjoint(_named_pairs(chosen)):
+                chosen = kept
+        for pair in _named_pairs(chosen):
+            claimed.setdefault(pair, set()).update(own)
+        yield chosen
+
+
+def _named_pairs(names: Sequence[str]) -> set[frozenset[str]]:
+    return set(map(frozenset, combinations(names[:NAMED_MEMBERS], 2)))
+
+
+def _unclaimed(names: Sequence[str], claimed: dict[frozenset[str], set[str]]) -> Sequence[str]:
+    """The names, led by those that are in no itemset whose name this one's would resemble."""
+    order, clashes = names, set[frozenset[str]]()
+    while len(names) > NAMED_MEMBERS and (new := (_named_pairs(order) & claimed.keys()) - clashes):
+        clashes |= new
+        shared = {name for pair in clashes for name in claimed[pair]}
+        taken = {name for pair in clashes for name in pair}
+        order = sorted(names, key=lambda name: (name in shared, name in taken))
+    return order
+
+
+def _as_named(names: Sequence[str], name: str) -> Sequence[str] | None:
+    """The names in an order that gives this name, if there is one."""
+    order, rest, text = list[str](), list(names), f"{name} + "
+    for _ in names[:NAMED_MEMBERS]:
+        if not (starts := [each for each in rest if text.startswith(f"{each} + ")]):
+            return None
+        order.append(first := max(starts, key=len))
+        rest.remove(first)
+        text = text.removeprefix(f"{first} + ")
+    return order + rest
 
 
 def _steady(items: NDArray[np.object_], centrality: Floats, published: Sequence[str]) -> list[int]:

@@ -41,7 +41,11 @@ function explanation(told) {
         amount(told.expected),
         "Baskets that would hold both if they were unrelated",
       ),
-      parts.figure("Lift", `${decimal(told.lift)}×`, "Together, over what chance predicts"),
+      parts.figure(
+        "Times chance",
+        `${decimal(told.lift)}×`,
+        "Together, over what chance predicts. Unlike a rule's lift, it allows for basket size",
+      ),
       parts.figure(
         "Consistency",
         consistencies.map(decimal).join(" → "),
