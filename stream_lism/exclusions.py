@@ -5,15 +5,20 @@ import re
 from collections.abc import Iterable
 
 
+def is_pattern(entry: str) -> bool:
+    return "*" in entry or "?" in entry
+
+
 class Exclusions:
-    """Item ids, display names and shell-style patterns such as `*carrier bag*`.
+    """Item ids, display names and patterns such as `*carrier bag*`.
 
     An entry matches its own text exactly. One with `*` or `?` is also a pattern, in any case.
+    No other character is special.
     """
 
     def __init__(self, entries: Iterable[str] = ()) -> None:
         self.entries = frozenset(entries)
-        patterns = [fnmatch.translate(e) for e in self.entries if "*" in e or "?" in e]
+        patterns = [fnmatch.translate(e.replace("[", "[[]")) for e in self.entries if is_pattern(e)]
         self._pattern = re.compile("|".join(patterns), re.IGNORECASE) if patterns else None
 
     def __bool__(self) -> bool:

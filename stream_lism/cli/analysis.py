@@ -17,7 +17,7 @@ from stream_lism.cli.options import (
     read_baskets,
     settings_from,
 )
-from stream_lism.cli.output import ITEM_GAP, ROWS_FOR_A_PERSON, Cells, Output, note, print_table
+from stream_lism.cli.output import ROWS_FOR_A_PERSON, Cells, Items, Output, note, print_table
 from stream_lism.cli.source import Source
 from stream_lism.errors import InputError
 
@@ -111,6 +111,7 @@ def evaluate(
 ) -> None:
     """Compare our itemsets and suggestions with the usual methods, on a file's later baskets."""
     from stream_lism.baskets.items import clean_item
+    from stream_lism.cli.matches import note_matches_in
     from stream_lism.evaluation import compare
     from stream_lism.exclusions import Exclusions
 
@@ -118,8 +119,10 @@ def evaluate(
         raise InputError("evaluate runs both methods, so it takes no --method")
     settings = settings_from(config, reading, mining)
     with output.waiting("Evaluating"):
+        baskets = read_baskets(file, settings)
+        note_matches_in(exclude or (), baskets)
         evaluation = compare.evaluate(
-            read_baskets(file, settings),
+            baskets,
             settings.mining,
             holdout=holdout,
             top=top,
@@ -152,14 +155,14 @@ def _itemset_cells(row: FrequentItemset) -> Cells:
     return {
         "Support": _support(row, row.support),
         "Share": f"{row.share:.2%}",
-        "Items": ITEM_GAP.join(row.names),
+        "Items": Items(row.items, row.names),
     }
 
 
 def _rule_cells(rule: Rule) -> Cells:
     return {
-        "If": ITEM_GAP.join(rule.if_names),
-        "Then seldom" if rule.negative else "Then": ITEM_GAP.join(rule.then_names),
+        "If": Items(rule.if_, rule.if_names),
+        "Then seldom" if rule.negative else "Then": Items(rule.then, rule.then_names),
         "Support": _support(rule, rule.support),
         "Of left": _support(rule, rule.if_support),
         "Confidence": rule.confidence,

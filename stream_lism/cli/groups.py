@@ -3,8 +3,17 @@
 import dataclasses
 import functools
 import inspect
+import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
+
+from stream_lism.errors import InputError
+
+# The parameters, of any command, that name a file to read or a file to write.
+_READ = ("file", "carts", "catalogue", "config")
+_WRITTEN = ("output_path", "report", "destination")
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
@@ -15,12 +24,23 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**options: Any) -> None:
+        _protect_inputs(options)
         _call(command, options)
 
     parameters = list(_flattened(command))
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
+
+
+def _protect_inputs(options: dict[str, Any]) -> None:
+    """Refuse to write over a file that is read, by any path or link, or as standard input."""
+    for written in filter(None, map(options.get, _WRITTEN)):
+        for read in filter(None, map(options.get, _READ)):
+            with suppress(OSError):
+                source = os.fstat(0) if read == "-" else Path(read).stat()
+                if os.path.samestat(source, Path(written).stat()):
+                    raise InputError(f"cannot write {written}: this command reads that file")
 
 
 def _flattened(function: Callable[..., Any]) -> Iterator[inspect.Parameter]:

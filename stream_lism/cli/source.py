@@ -61,7 +61,12 @@ class Source:
         from stream_lism.answers.local import LocalClient
 
         settings = settings_from(self.config, self.reading, self.window, mining)
-        return LocalClient.from_settings(read_baskets(file, settings), settings, self.exclude or ())
+        baskets = read_baskets(file, settings)
+        if self.exclude:
+            from stream_lism.cli.matches import note_matches_in
+
+            note_matches_in(self.exclude, baskets)
+        return LocalClient.from_settings(baskets, settings, self.exclude or ())
 
 
 def _refuse(flags: dict[str, object]) -> None:

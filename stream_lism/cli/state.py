@@ -10,6 +10,7 @@ from stream_lism.carts import cleaned_items
 from stream_lism.cli.groups import grouped
 from stream_lism.cli.options import ConfigOption, settings_from
 from stream_lism.cli.output import Cells, Output, note
+from stream_lism.errors import NoSnapshotError
 from stream_lism.results import Found, Status
 
 if TYPE_CHECKING:
@@ -41,12 +42,19 @@ def status(output: Output, config: ConfigOption = None) -> None:
 @exclude.command()
 def add(entries: Entries, config: ConfigOption = None) -> None:
     """Exclude items, from the next snapshot on."""
+    from stream_lism.cli.matches import note_matches
     from stream_lism.store.exclusions import add_exclusions
+    from stream_lism.store.snapshots import read_names
 
-    if added := add_exclusions(_store(config), entries):
-        note(f"Excluded from the next snapshot on: {', '.join(added)}")
+    store = _store(config)
+    if added := add_exclusions(store, entries):
+        note(f"Listed for exclusion from the next snapshot on: {', '.join(added)}")
     else:
-        note("Already excluded.")
+        note("Already listed.")
+    try:
+        note_matches(entries, read_names(store))
+    except NoSnapshotError:
+        note("There is no snapshot yet, so what matches is not known.")
 
 
 @exclude.command()
