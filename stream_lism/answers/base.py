@@ -75,7 +75,7 @@ class Answers(ABC):
 
     def suggest(self, cart: Iterable[Item], top: int = 10) -> Found[Suggestion]:
         """The items most likely to join a cart, each with its reason."""
-        lookup = self._look_up(cleaned_items(cart), ("itemsets", "weights"))
+        lookup = self._look_up(cleaned_items(cart), ("itemsets", "weights", "substitutes"))
         entries = lookup.entries
         touched = {itemset.id: itemset for entry in entries for itemset in entry.itemsets}
         suggestions = complete(
@@ -85,6 +85,7 @@ class Answers(ABC):
             lookup.popular or Popular(),
             lookup.exclusions,
             top,
+            {other.item for entry in entries for other in entry.substitutes},
         )
         if lookup.popular is None:
             suggestions.notes = ["The worker has not fitted the suggestion model yet."]

@@ -142,7 +142,8 @@ class LocalClient(Answers):
             found["overflow"] = len(rest.get(item, ()))
         if "weights" in parts:
             found["weights"] = self._model.row(item)
-        if {"related", "substitutes", "profile"} & {*parts} and (
+            found["substitutes"] = self.mined.substitutes.get(item, ())
+        elif {"related", "substitutes", "profile"} & {*parts} and (
             profile := self.mined.profile(item)
         ):
             found.update(related=profile.related, substitutes=profile.substitutes, profile=profile)

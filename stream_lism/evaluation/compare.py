@@ -19,6 +19,7 @@ from stream_lism.evaluation.suggestions import (
     trials_of,
 )
 from stream_lism.exclusions import Exclusions
+from stream_lism.mining.mined import Mined
 from stream_lism.mining.pipeline import mine_view
 from stream_lism.output.index import positions_by_item
 from stream_lism.results import Found, Itemset
@@ -54,13 +55,14 @@ def evaluate(
     split = split_baskets(_without(baskets, exclusions) if exclusions else baskets, holdout)
     view, notes = view_of(split.learning), [split.description]
     calibrated = {"method": "auto", "min_count": None, "min_consistency": None}
+    auto = mine_view(view, settings.model_copy(update=calibrated))
     mined = {
-        "auto": mine_view(view, settings.model_copy(update=calibrated)).itemsets,
+        "auto": auto.itemsets,
         "paper": mine_view(view, settings.updated(method="paper")).itemsets,
     }
     notes += [f"{method}: {note}" for method, found in mined.items() for note in found.notes]
     itemsets = _score_itemsets(split, mined, min_support)
-    suggestions = _score_suggestions(view, mined["auto"], split.judging, top)
+    suggestions = _score_suggestions(view, auto, split.judging, top)
     return Evaluation(itemsets[:], suggestions[:], notes + itemsets.notes + suggestions.notes)
 
 
@@ -90,25 +92,28 @@ def _score_itemsets(
 
 
 def _score_suggestions(
-    view: View, itemsets: Sequence[Itemset], judging: Baskets, top: int
+    view: View, mined: Mined, judging: Baskets, top: int
 ) -> Found[SuggestionScore]:
     if not (trials := trials_of(judging)):
         return Found([], ["No held-out basket has 2 to 100 items, so suggestions are not judged."])
     suggesters: dict[str, Suggester] = {
-        "stream-lism": _our_suggester(view, itemsets),
+        "stream-lism": _our_suggester(view, mined),
         "item-kNN": ItemNeighbours(typical_counts(view)),
         "best-sellers": BestSellers(typical_counts(view)),
     }
     return Found(score_suggester(name, each, trials, top) for name, each in suggesters.items())
 
 
-def _our_suggester(view: View, itemsets: Sequence[Itemset]) -> Suggester:
+def _our_suggester(view: View, mined: Mined) -> Suggester:
+    itemsets = mined.itemsets
     model, (positions, _) = fit_model(view), positions_by_item(itemsets)
     row_of = cache(model.row)
 
     def suggest(cart: list[str], top: int) -> list[str]:
         rows = {item: row for item in cart if (row := row_of(item))}
         touched = [itemsets[at] for at in {at for item in cart for at in positions.get(item, ())}]
-        return [found.item for found in complete(cart, rows, touched, model.popular, top=top)]
+        stand_ins = {other.item for item in cart for other in mined.substitutes.get(item, ())}
+        offered = complete(cart, rows, touched, model.popular, top=top, stand_ins=stand_ins)
+        return [found.item for found in offered]
 
     return suggest

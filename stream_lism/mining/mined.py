@@ -17,7 +17,7 @@ from stream_lism.mining.edges import values_at
 from stream_lism.mining.explanation import Calibration, Explanation, ItemProfile, explain
 from stream_lism.mining.neighbours import Neighbourhoods
 from stream_lism.mining.source import Source
-from stream_lism.results import Found, Itemset
+from stream_lism.results import Found, Itemset, Neighbour
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -44,6 +44,11 @@ class Mined:
         """The display name of every item in the view, whether it was mined or not."""
         items = [*self._view.ordinary.items, *self._view.bulk.items]
         return dict(zip(items, map(self._view.names.get, items, items), strict=True))
+
+    @cached_property
+    def substitutes(self) -> dict[str, tuple[Neighbour, ...]]:
+        """All items' substitutes, which for many carts is quicker than a profile at a time."""
+        return {item: profile.substitutes for item, profile in self.profiles()}
 
     def profile(self, item: str) -> ItemProfile | None:
         number = self._source.counts.number(item)

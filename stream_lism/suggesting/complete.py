@@ -1,11 +1,11 @@
 """Ranking the completions of a cart: the same for files, Redis and HTTP."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 
 from stream_lism.errors import InputError
 from stream_lism.exclusions import Exclusions
-from stream_lism.results import Found, Itemset, Suggestion
+from stream_lism.results import Found, Itemset, Suggestion, told_apart
 from stream_lism.suggesting.weights import WEIGHT_UNITS, ItemWeights, Popular
 
 # Overlapping itemsets could otherwise fill the whole list with last missing members.
@@ -20,18 +20,21 @@ def complete(
     popular: Popular,
     exclusions: Exclusions | None = None,
     top: int = 10,
+    stand_ins: Container[str] = (),
 ) -> Found[Suggestion]:
     """The `top` items most likely to join a cart of clean item ids, each with its reason.
 
     An item's score is its baseline and its weights in the rows of the held items, plus 1 if it is
     all that the cart lacks of an itemset. Best-sellers fill any places left, marked as a fallback.
+    An itemset's members among `stand_ins`, the held items' substitutes, have no score: their
+    place in it is already filled.
     """
     if top < 1:
         raise InputError(f"top must be at least 1, not {top}")
     exclusions = exclusions or Exclusions()
     held = dict.fromkeys(cart)
     known = {item: row for item in held if (row := rows.get(item)) is not None}
-    ranking = _Ranking(held, known, itemsets, popular, exclusions)
+    ranking = _Ranking(held, known, itemsets, popular, exclusions, stand_ins)
     fallback = _best_sellers(popular, ranking, exclusions)
     suggestions = list(islice(chain(ranking, fallback), top))
     return Found(suggestions, _notes(held, known, suggestions))
@@ -47,6 +50,7 @@ class _Ranking:
         itemsets: Sequence[Itemset],
         popular: Popular,
         exclusions: Exclusions,
+        stand_ins: Container[str],
     ) -> None:
         self.held = held
         self.offered: set[str] = set()
@@ -54,9 +58,9 @@ class _Ranking:
         self._rows = {item: r for item, r in rows.items() if not exclusions.covers(item, r.name)}
         self._scores = _summed(self._rows.values(), popular)
         self._completed: dict[str, Itemset] = {}
-        self._read_itemsets(itemsets)
+        self._read_itemsets(itemsets, stand_ins)
 
-    def _read_itemsets(self, itemsets: Sequence[Itemset]) -> None:
+    def _read_itemsets(self, itemsets: Sequence[Itemset], stand_ins: Container[str]) -> None:
         """Note the itemset that each item does most to complete, and promote last members."""
         scores, last_members = self._scores, set()
         lacking = [(s, [item for item in s.items if item not in self.held]) for s in itemsets]
@@ -69,6 +73,9 @@ class _Ranking:
             if present >= 2 and len(missing) == 1:
                 self._completed[missing[0]] = itemset
                 last_members.add(missing[0])
+        for filled in {item for _, missing in lacking for item in missing if item in stand_ins}:
+            scores.pop(filled, None)
+            last_members.discard(filled)
         allowed = [i for i in last_members if not self._exclusions.covers(i, self._name(i))]
         for item in sorted(allowed, key=lambda i: (-scores.get(i, 0), i))[:MOST_PROMOTED]:
             scores[item] = WEIGHT_UNITS + max(scores.get(item, 0), 1)
@@ -100,7 +107,7 @@ class _Ranking:
             return Suggestion(item, name, score, f"{verb} {itemset.name}", itemset.id, because)
         calls = [(-w, held) for held, r in self._rows.items() if (w := r.weights.get(item, 0)) > 0]
         because = tuple(held for _, held in sorted(calls)[:MOST_CALLERS])
-        callers = ", ".join(self._rows[held].name for held in because)
+        callers = ", ".join(told_apart(because, [self._rows[held].name for held in because]))
         return Suggestion(item, name, score, f"goes with {callers}", because=because)
 
 

@@ -236,3 +236,14 @@ def test_exclude(run, service):
     run("exclude", "add", "tea", "*bag*")
     assert "Not in `exclude list`: jam" in run("exclude", "remove", "tea", "jam").err
     assert run("exclude", "list", "--json").rows == [{"item": "*bag*"}]
+
+
+def test_a_cart_with_one_cheese_is_not_offered_the_others(run, running, shop_file):
+    def called_for(*arguments):
+        [row] = run("suggest", "pasta", "sauce", "basil", "--json", *arguments).rows
+        return {each["item"] for each in row["suggestions"] if not each["fallback"]}
+
+    for source in ([], ["--file", shop_file]):
+        assert called_for(*source) >= {*CHEESES}
+        assert not called_for("parmesan", *source) & {*CHEESES}
+        assert not called_for("parmesan", "gouda", *source) & {*CHEESES}

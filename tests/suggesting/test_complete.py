@@ -73,3 +73,9 @@ def test_nothing_left_to_suggest():
 def test_top_must_be_positive():
     with pytest.raises(InputError, match="top"):
         suggested(["tea"], top=0)
+
+
+def test_a_member_that_stands_in_for_a_held_one_is_not_called_for():
+    itemsets = [itemset("tea", "scone", "jam"), itemset("tea", "scone", "cream")]
+    found = complete(["tea", "scone"], ROWS, itemsets, POPULAR, stand_ins={"jam", "milk"})
+    assert [s.item for s in found if not s.fallback] == ["cream", "milk"]
