@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Body, HTTPException, Query, Response
 from fastapi.responses import StreamingResponse
-from pydantic import StringConstraints
+from pydantic import StrictInt, StringConstraints
 
 from stream_lism.baskets.items import clean_item
 from stream_lism.baskets.limits import MAX_ITEM_LENGTH
@@ -25,6 +25,8 @@ MOST_SUGGESTIONS = 100
 MOST_CART_ITEMS = 500
 
 ItemId = Annotated[str, StringConstraints(min_length=1, max_length=MAX_ITEM_LENGTH)]
+# In a JSON body, as in a basket, the number 7 is the item "7".
+ItemIds = list[ItemId | StrictInt]
 Item = Annotated[ItemId, Query(description="An item's id.")]
 Holding = Annotated[ItemId | None, Query(description="Only the itemsets that hold this item.")]
 Search = Annotated[
@@ -103,10 +105,10 @@ def item_routes(api: APIRouter, shelf: Shelf) -> None:
 
     @api.post("/names", responses=described(replies.NamedItems) | possible(413))
     def names(
-        items: Annotated[list[ItemId], Body(embed=True, max_length=MOST_CART_ITEMS)],
+        items: Annotated[ItemIds, Body(embed=True, max_length=MOST_CART_ITEMS)],
     ) -> Reply:
         """The display names of these ids. An unknown id stands for itself."""
-        return named(items)
+        return named(list(map(str, items)))
 
     @api.get("/related", responses=described(replies.Neighbours))
     def related(item: Item, top: Limit = 10) -> Reply:
@@ -127,7 +129,7 @@ def item_routes(api: APIRouter, shelf: Shelf) -> None:
 
     @api.post("/suggest", responses=described(replies.Completion) | possible(413))
     def suggest(
-        cart: Annotated[list[ItemId], Body(max_length=MOST_CART_ITEMS)],
+        cart: Annotated[ItemIds, Body(max_length=MOST_CART_ITEMS)],
         top: Annotated[int, Body(ge=1, le=MOST_SUGGESTIONS)] = 10,
     ) -> Reply:
         """What would complete a cart, and why. Nothing is stored."""

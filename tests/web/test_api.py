@@ -172,3 +172,10 @@ def test_a_new_snapshot_is_announced_and_served_at_once(own_shop):
         assert next(events)["version"] == first + 1
         (change,) = get(api, "/api/changes", since=first, kind="added")["changes"]
         assert set(change["itemset"]["items"]) == set(PICNIC)
+
+
+def test_a_number_in_a_body_is_an_item_id(api):
+    for path, field in (("/api/suggest", "cart"), ("/api/names", "items")):
+        number, text, truth = (api.post(path, json={field: [i, "tea"]}) for i in (7, "7", True))
+        assert (number.status_code, number.json()) == (200, text.json())
+        assert truth.status_code == 422
