@@ -31,6 +31,7 @@ _ROWS_SHOWN = 10
 @grouped
 def produce(file: FileArgument, reading: FileOptions, config: ConfigOption = None) -> None:
     """Send a file's baskets to the input topic."""
+    from stream_lism.files.outcome import counted
     from stream_lism.services import producer
 
     settings = settings_from(config, reading)
@@ -43,7 +44,7 @@ def produce(file: FileArgument, reading: FileOptions, config: ConfigOption = Non
         baskets = read_raw_baskets(file, settings)
     with servers(settings) as (broker, _), Output().progress("Sending", len(baskets)) as advance:
         producer.produce(settings.kafka, broker, baskets, advance)
-    note(f"Sent {len(baskets):,} baskets to {settings.kafka.input_topic}.")
+    note(f"Sent {counted(len(baskets), 'basket')} to {settings.kafka.input_topic}.")
 
 
 @commands.command(rich_help_panel=PANEL)
@@ -105,13 +106,14 @@ def list_letters(output: Output, config: ConfigOption = None) -> None:
 @dead_letters.command()
 def resend(config: ConfigOption = None) -> None:
     """Send them to the input topic again, once the mapping is fixed. Each counts at most once."""
+    from stream_lism.files.outcome import counted
     from stream_lism.services.dead_letters import send_again, waiting_letters
 
     settings = settings_from(config)
     with servers(settings) as (broker, store):
         letters = waiting_letters(settings.kafka, broker, store)
         sent = send_again(settings.kafka, broker, letters)
-    note(f"Sent {sent:,} messages to {settings.kafka.input_topic} again.")
+    note(f"Sent {counted(sent, 'message')} to {settings.kafka.input_topic} again.")
     if sent and settings.feed.one_line_per_message:
         note("A line whose order is already counted makes a basket apart; `rebuild` rejoins them.")
     if too_large := len(letters) - sent:
