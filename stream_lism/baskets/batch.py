@@ -1,8 +1,9 @@
 """Any number of baskets, as item numbers over their own vocabulary."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate, chain, pairwise
 
 import numpy as np
@@ -96,6 +97,8 @@ def concatenate(parts: Sequence[Baskets], vocabulary: Vocabulary | None = None) 
 
 
 def shared_vocabulary(vocabularies: Sequence[Sequence[str]]) -> Vocabulary:
+    if vocabularies and len(vocabularies[0]) > 4 * sum(map(len, vocabularies[1:])):
+        return _extended(vocabularies[0], *shared_vocabulary(vocabularies[1:]))
     # Items are met in sorted runs, which the sort then only has to merge.
     items, codes = coded(list(chain.from_iterable(vocabularies)))
     order = sorted(range(len(items)), key=items.__getitem__)
@@ -103,6 +106,19 @@ def shared_vocabulary(vocabularies: Sequence[Sequence[str]]) -> Vocabulary:
     numbers[np.fromiter(order, np.intp, len(order))] = np.arange(len(items))
     renumbered, ends = numbers.take(codes), accumulate(map(len, vocabularies), initial=0)
     return list(map(items.__getitem__, order)), [renumbered[a:b] for a, b in pairwise(ends)]
+
+
+def _extended(
+    large: Sequence[str], few: Sequence[str], among_few: Sequence[Integers]
+) -> Vocabulary:
+    """A running sum gains few items at a time, so its own need not be sorted again."""
+    places = np.fromiter(map(partial(bisect_left, large), few), np.intp, len(few))
+    old, added = np.fromiter(large, object, len(large)), np.fromiter(few, object, len(few))
+    new = old.take(places, mode="clip") != added
+    moved = np.arange(len(old)) + np.searchsorted(places[new], np.arange(len(old)), "right")
+    numbers = (places + np.cumsum(new) - new).astype(np.int32)
+    items = np.insert(old, places[new], added[new]).tolist()
+    return items, [moved.astype(np.int32), *(numbers[own] for own in among_few)]
 
 
 def starts_of(sizes: Integers) -> Integers:

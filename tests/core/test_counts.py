@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stream_lism.baskets import coding
+from stream_lism.baskets.batch import shared_vocabulary
 from stream_lism.baskets.days import days_of
 from stream_lism.baskets.rules import from_rows
 from stream_lism.counting import counts, triangle
@@ -69,6 +70,14 @@ def test_sorting_numbers_values_as_a_dict_does(values):
         distinct, codes = coding.coded(values)
     assert distinct == list(dict.fromkeys(values))
     assert [distinct[code] for code in codes] == values
+
+
+@given(st.sets(st.integers(0, 99), min_size=25), st.lists(st.sets(st.integers(0, 99), max_size=3)))
+def test_a_shared_vocabulary_numbers_every_item(large, others):
+    vocabularies = [sorted(map(str, own)) for own in [large, *others]]
+    items, numberings = shared_vocabulary(vocabularies)
+    assert items == sorted(set().union(*vocabularies))
+    assert [[items[number] for number in own] for own in numberings] == vocabularies
 
 
 def test_bulk_orders_are_counted_apart():
