@@ -8,7 +8,8 @@ from contextlib import closing
 from itertools import islice
 
 import msgspec
-from kafka import KafkaConsumer, KafkaProducer, TopicPartition
+from confluent_kafka import Producer
+from kafka import KafkaConsumer, TopicPartition
 
 from benchmarks.harness import Row, percentile, runs, scaled
 from benchmarks.rig.deployment import Deployment, deployment
@@ -29,7 +30,10 @@ Times = dict[Intent, float]
 def measure() -> list[Row]:
     seconds = scaled(26, 6)
     with private_kafka() as kafka:
-        counted, published = zip(*(_one_run(kafka, seconds) for _ in runs(2)), strict=True)
+        # In runs of their own, since asking for counts without a pause takes a whole core.
+        counted, published = (
+            [_one_run(kafka, seconds, on_topic) for _ in runs(2)] for on_topic in (False, True)
+        )
     note = f"{seconds} new intents at {RATE:,} baskets a second"
     interval = f"{note}; the worker's interval is {INTERVAL_SECONDS} s"
     return [
@@ -40,7 +44,7 @@ def measure() -> list[Row]:
     ]
 
 
-def _one_run(kafka: Kafka, seconds: int) -> tuple[float, float]:
+def _one_run(kafka: Kafka, seconds: int, on_topic: bool) -> float:
     baskets = baskets_of("cj_type")
     intents = [tuple(f"intent {n} item {part}" for part in "abc") for n in range(seconds)]
     topic = send(kafka, new_topic(kafka), baskets[:WARM_UP])
@@ -53,37 +57,37 @@ def _one_run(kafka: Kafka, seconds: int) -> tuple[float, float]:
         service.wait_for_snapshot(WARM_UP)
         sent: Times = {}
         give_up = threading.Event()
-        watchers = [
-            threads.submit(_first_sightings, intents, sightings, give_up)
-            for sightings in (_in_counts(service, sent), _on_topic(kafka, service.output_topic))
-        ]
+        looks = _on_topic(kafka, service.output_topic) if on_topic else _in_counts(service, sent)
+        watcher = threads.submit(_first_sightings, intents, looks, give_up)
         try:
             _stream(kafka, topic, iter(baskets[WARM_UP:]), intents, sent)
-            seen = [watcher.result(PATIENCE_SECONDS) for watcher in watchers]
+            seen = watcher.result(PATIENCE_SECONDS)
         finally:
             give_up.set()
-    counted, published = (percentile([at[i] - sent[i] for i in intents], 95) for at in seen)
-    return counted, published
+    return percentile([seen[intent] - sent[intent] for intent in intents], 95)
 
 
 def _stream(
     kafka: Kafka, topic: str, baskets: Iterator[Message], intents: Sequence[Intent], sent: Times
 ) -> None:
     """Send at a steady rate, with a burst of baskets that proves a new intent every second."""
-    with closing(KafkaProducer(bootstrap_servers=kafka.address, linger_ms=10)) as producer:
-        start = time.perf_counter()
-        for tick in range(len(intents) * TICKS_A_SECOND):
-            time.sleep(max(0, start + tick / TICKS_A_SECOND - time.perf_counter()))
-            batch = list(islice(baskets, RATE // TICKS_A_SECOND))
-            second, part = divmod(tick, TICKS_A_SECOND)
-            if not part:
-                proof = batch[0] | {"items": intents[second]}
-                batch[:0] = (proof | {"id": f"{second}-{n}"} for n in range(BASKETS_AN_INTENT))
-                sent[intents[second]] = time.perf_counter()
-            for basket in batch:
-                producer.send(topic, msgspec.json.encode(basket), basket["id"].encode())
-        if (late := time.perf_counter() - start - len(intents)) > 0.1 * len(intents):
-            raise RuntimeError(f"The load fell {late:.1f} s behind: this machine is too busy")
+    # librdkafka's producer leaves the cores to the service.
+    producer = Producer({"bootstrap.servers": kafka.address, "linger.ms": 10, "log_level": 3})
+    start = time.perf_counter()
+    for tick in range(len(intents) * TICKS_A_SECOND):
+        time.sleep(max(0, start + tick / TICKS_A_SECOND - time.perf_counter()))
+        batch = list(islice(baskets, RATE // TICKS_A_SECOND))
+        second, part = divmod(tick, TICKS_A_SECOND)
+        if not part:
+            proof = batch[0] | {"items": intents[second]}
+            batch[:0] = (proof | {"id": f"{second}-{n}"} for n in range(BASKETS_AN_INTENT))
+            sent[intents[second]] = time.perf_counter()
+        for basket in batch:
+            producer.produce(topic, msgspec.json.encode(basket), basket["id"].encode())
+        producer.poll(0)
+    producer.flush()
+    if (late := time.perf_counter() - start - len(intents)) > 0.1 * len(intents):
+        raise RuntimeError(f"The load fell {late:.1f} s behind: this machine is too busy")
 
 
 def _first_sightings(
