@@ -85,7 +85,7 @@ class Answers(ABC):
             lookup.popular or Popular(),
             lookup.exclusions,
             top,
-            {other.item for entry in entries for other in entry.substitutes},
+            {entry.item: entry.substitutes for entry in entries if entry.substitutes},
         )
         if lookup.popular is None:
             suggestions.notes = ["The worker has not fitted the suggestion model yet."]

@@ -112,8 +112,8 @@ def _our_suggester(view: View, mined: Mined) -> Suggester:
     def suggest(cart: list[str], top: int) -> list[str]:
         rows = {item: row for item in cart if (row := row_of(item))}
         touched = [itemsets[at] for at in {at for item in cart for at in positions.get(item, ())}]
-        stand_ins = {other.item for item in cart for other in mined.substitutes.get(item, ())}
-        offered = complete(cart, rows, touched, model.popular, top=top, stand_ins=stand_ins)
+        substitutes = {item: mined.substitutes.get(item, ()) for item in cart}
+        offered = complete(cart, rows, touched, model.popular, top=top, substitutes=substitutes)
         return [found.item for found in offered]
 
     return suggest

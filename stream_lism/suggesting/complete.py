@@ -1,11 +1,11 @@
 """Ranking the completions of a cart: the same for files, Redis and HTTP."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 
 from stream_lism.errors import InputError
 from stream_lism.exclusions import Exclusions
-from stream_lism.results import Found, Itemset, Suggestion, told_apart
+from stream_lism.results import Found, Itemset, Neighbour, Suggestion, told_apart
 from stream_lism.suggesting.weights import WEIGHT_UNITS, ItemWeights, Popular
 
 # Overlapping itemsets could otherwise fill the whole list with last missing members.
@@ -20,24 +20,33 @@ def complete(
     popular: Popular,
     exclusions: Exclusions | None = None,
     top: int = 10,
-    stand_ins: Container[str] = (),
+    substitutes: Mapping[str, Iterable[Neighbour]] | None = None,
 ) -> Found[Suggestion]:
     """The `top` items most likely to join a cart of clean item ids, each with its reason.
 
     An item's score is its baseline and its weights in the rows of the held items, plus 1 if it is
     all that the cart lacks of an itemset. Best-sellers fill any places left, marked as a fallback.
-    An itemset's members among `stand_ins`, the held items' substitutes, have no score: their
-    place in it is already filled.
+    An item is passed over if it shares an itemset with a held one and is among its `substitutes`.
     """
     if top < 1:
         raise InputError(f"top must be at least 1, not {top}")
     exclusions = exclusions or Exclusions()
     held = dict.fromkeys(cart)
     known = {item: row for item in held if (row := rows.get(item)) is not None}
-    ranking = _Ranking(held, known, itemsets, popular, exclusions, stand_ins)
+    needless = {*held, *_alternatives(itemsets, substitutes or {})}
+    ranking = _Ranking(held, needless, known, itemsets, popular, exclusions)
     fallback = _best_sellers(popular, ranking, exclusions)
     suggestions = list(islice(chain(ranking, fallback), top))
     return Found(suggestions, _notes(held, known, suggestions))
+
+
+def _alternatives(
+    itemsets: Sequence[Itemset], substitutes: Mapping[str, Iterable[Neighbour]]
+) -> Iterator[str]:
+    """The members whose place in an itemset a held item has already filled."""
+    for itemset in itemsets:
+        for member in substitutes.keys() & itemset.items:
+            yield from (other.item for other in substitutes[member] if other.item in itemset.items)
 
 
 class _Ranking:
@@ -46,21 +55,21 @@ class _Ranking:
     def __init__(
         self,
         held: Mapping[str, None],
+        needless: set[str],
         rows: Mapping[str, ItemWeights],
         itemsets: Sequence[Itemset],
         popular: Popular,
         exclusions: Exclusions,
-        stand_ins: Container[str],
     ) -> None:
-        self.held = held
+        self.held, self.needless = held, needless
         self.offered: set[str] = set()
         self._exclusions = exclusions
         self._rows = {item: r for item, r in rows.items() if not exclusions.covers(item, r.name)}
         self._scores = _summed(self._rows.values(), popular)
         self._completed: dict[str, Itemset] = {}
-        self._read_itemsets(itemsets, stand_ins)
+        self._read_itemsets(itemsets)
 
-    def _read_itemsets(self, itemsets: Sequence[Itemset], stand_ins: Container[str]) -> None:
+    def _read_itemsets(self, itemsets: Sequence[Itemset]) -> None:
         """Note the itemset that each item does most to complete, and promote last members."""
         scores, last_members = self._scores, set()
         lacking = [(s, [item for item in s.items if item not in self.held]) for s in itemsets]
@@ -73,9 +82,7 @@ class _Ranking:
             if present >= 2 and len(missing) == 1:
                 self._completed[missing[0]] = itemset
                 last_members.add(missing[0])
-        for filled in {item for _, missing in lacking for item in missing if item in stand_ins}:
-            scores.pop(filled, None)
-            last_members.discard(filled)
+        last_members -= self.needless
         allowed = [i for i in last_members if not self._exclusions.covers(i, self._name(i))]
         for item in sorted(allowed, key=lambda i: (-scores.get(i, 0), i))[:MOST_PROMOTED]:
             scores[item] = WEIGHT_UNITS + max(scores.get(item, 0), 1)
@@ -84,7 +91,7 @@ class _Ranking:
         for item in sorted(self._scores, key=self._scores.__getitem__, reverse=True):
             if self._scores[item] <= 0:
                 return
-            if item in self.held:
+            if item in self.needless:
                 continue
             suggestion = self._suggestion(item)
             if suggestion.because and not self._exclusions.covers(item, suggestion.name):
@@ -126,8 +133,9 @@ def _summed(rows: Iterable[ItemWeights], popular: Popular) -> dict[str, int]:
 def _best_sellers(
     popular: Popular, ranking: _Ranking, exclusions: Exclusions
 ) -> Iterator[Suggestion]:
+    passed = ranking.needless | ranking.offered
     for item, name, share in zip(popular.items, popular.names, popular.shares, strict=True):
-        if not (item in ranking.held or item in ranking.offered or exclusions.covers(item, name)):
+        if not (item in passed or exclusions.covers(item, name)):
             reason = f"best-seller, in {100 * share:.3g}% of baskets"
             yield Suggestion(item, name, 0.0, reason, fallback=True)
 

@@ -241,7 +241,7 @@ def test_exclude(run, service):
 def test_a_cart_with_one_cheese_is_not_offered_the_others(run, running, shop_file):
     def called_for(*arguments):
         [row] = run("suggest", "pasta", "sauce", "basil", "--json", *arguments).rows
-        return {each["item"] for each in row["suggestions"] if not each["fallback"]}
+        return {each["item"] for each in row["suggestions"]}
 
     for source in ([], ["--file", shop_file]):
         assert called_for(*source) >= {*CHEESES}

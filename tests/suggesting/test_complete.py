@@ -2,7 +2,7 @@ import pytest
 
 from stream_lism.errors import InputError
 from stream_lism.exclusions import Exclusions
-from stream_lism.results import Itemset, Link
+from stream_lism.results import Itemset, Link, Neighbour
 from stream_lism.suggesting.complete import complete
 from stream_lism.suggesting.weights import ItemWeights, Popular
 
@@ -77,5 +77,6 @@ def test_top_must_be_positive():
 
 def test_a_member_that_stands_in_for_a_held_one_is_not_called_for():
     itemsets = [itemset("tea", "scone", "jam"), itemset("tea", "scone", "cream")]
-    found = complete(["tea", "scone"], ROWS, itemsets, POPULAR, stand_ins={"jam", "milk"})
+    substitutes = {"tea": [Neighbour(item, item, 0.7) for item in ("jam", "milk")]}
+    found = complete(["tea", "scone"], ROWS, itemsets, POPULAR, substitutes=substitutes)
     assert [s.item for s in found if not s.fallback] == ["cream", "milk"]
