@@ -113,7 +113,8 @@ def count(baskets: Baskets) -> Counts:
             yield pairs_from(places[firsts[first] : firsts[last]])
 
     if partners.sum() > 4 * PAIRS_AT_ONCE:
-        triangle = Triangle.of_rows(size, by_rows())
+        room = min(int(partners.sum()), 512 * PAIRS_AT_ONCE, size * size // 2)
+        triangle = Triangle.of_rows(size, by_rows(), room, dtype)
     else:
         keys, values = pairs_from(partners.nonzero()[0])
         triangle = Triangle(size, values, keys)

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from stream_lism.baskets.batch import Integers, starts_of
 from stream_lism.blocks.format import column_bits
@@ -34,22 +34,32 @@ class Triangle:
         return cls(matrix.shape[0], matrix.data, matrix)
 
     @classmethod
-    def of_rows(cls, size: int, slices: Iterable[tuple[Integers, Numbers]]) -> "Triangle":
-        """From the keys and values of consecutive ranges of rows."""
-        lengths, columns, values = np.zeros(size, np.int64), [], []
-        bits = column_bits(size)
+    def of_rows(
+        cls, size: int, slices: Iterable[tuple[Integers, Numbers]], room: int, dtype: DTypeLike
+    ) -> "Triangle":
+        """From the keys and values of consecutive ranges of rows, likely to fit in `room`."""
+        # Joining the slices afterwards would write every pair to fresh memory twice.
+        lengths, bits, end = np.zeros(size, np.int64), column_bits(size), 0
+        columns, values = np.empty(room, np.int32), np.empty(room, dtype)
         for keys, own in slices:
             first, last = (keys[[0, -1]] >> bits).tolist() if len(keys) else (0, -1)
             bounds = np.arange(first, last + 2, dtype=keys.dtype) << bits
             lengths[first : last + 1] = np.diff(np.searchsorted(keys, bounds))
-            columns.append(keys.astype(np.int32) & ((1 << bits) - 1))
-            values.append(own)
-        return cls.of_matrix(_matrix(_joined(values), _joined(columns), lengths))
+            start, end = end, end + len(keys)
+            if end > len(columns):
+                columns.resize(end * 5 // 4, refcheck=False)
+                values.resize(end * 5 // 4, refcheck=False)
+            columns[start:end], values[start:end] = keys & ((1 << bits) - 1), own
+        columns.resize(end, refcheck=False)
+        values.resize(end, refcheck=False)
+        return cls.of_matrix(_matrix(values, columns, lengths))
 
     @property
     def matrix(self) -> "csr_array":
         if isinstance(form := self._form, np.ndarray):
-            form = self._form = Triangle.of_rows(self.size, [(form, self.values)]).matrix
+            whole = Triangle.of_rows(self.size, [(form, self.values)], len(form), self.values.dtype)
+            form = self._form = whole.matrix
+            self.values = whole.values
         return form
 
     def keys(self, numbers: Integers | None = None, size: int = 0) -> Integers:
@@ -146,7 +156,3 @@ def _matrix(values: Numbers, columns: Integers, row_lengths: Integers) -> "csr_a
     matrix = csr_array((values, columns, starts), (len(row_lengths), len(row_lengths)))
     matrix.has_canonical_format = True
     return matrix
-
-
-def _joined(arrays: list[Numbers]) -> Numbers:
-    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)

@@ -80,6 +80,12 @@ def test_a_shared_vocabulary_numbers_every_item(large, others):
     assert [[items[number] for number in own] for own in numberings] == vocabularies
 
 
+def test_a_triangle_grows_past_the_room_made_for_it():
+    baskets = [[f"{n:02}" for n in range(60)]]
+    with patch.object(counts, "PAIRS_AT_ONCE", 1):
+        assert as_counters(count(from_rows(baskets))) == independent_count(baskets)
+
+
 def test_bulk_orders_are_counted_apart():
     view = view_of(from_rows([range(101), range(100)]))
     assert (view.bulk.total, view.ordinary.total) == (5_050, 4_950)
