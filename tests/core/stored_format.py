@@ -9,6 +9,8 @@ from tests.core.service import DAY, JANUARY, Service
 
 FEED = {"id": "order", "time": "at", "lines": "", "item": "sku", "name": "title"}
 LINES = {"feed": FEED | {"one_line_per_message": True, "end": {"last": True}}}
+# Fixed, since an open order closes by the gap between record timestamps.
+SENT_AT = (JANUARY + 2 * DAY) * 1000
 MEALS = [["tea", "jam", "scones"], ["rice", "beans", "jalapeño"], ["soap", "towel"]]
 ORDERS = [MEALS[number % 3] for number in range(90)] + [[f"stock {n}" for n in range(101)]]
 
@@ -24,7 +26,7 @@ def lines_of(number, items):
 def send_all(service):
     """Whole orders on two days, a bulk order, a bad message, and an order that is left open."""
     whole = [line for number, items in enumerate(ORDERS) for line in lines_of(number, items)]
-    service.send(*whole, b"{", *lines_of(1_000, MEALS[0])[:2])
+    service.send(*whole, b"{", *lines_of(1_000, MEALS[0])[:2], timestamp=SENT_AT)
 
 
 if __name__ == "__main__":

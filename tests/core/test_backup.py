@@ -106,7 +106,7 @@ def test_state_of_format_1_opens_whole():
     # The open order is finished, a repeat is known, and ids carry on.
     ids = {itemset.id for itemset in client.itemsets()}
     last_line = stored_format.lines_of(1_000, orders[0])[-1]
-    service.send(last_line, *stored_format.lines_of(0, orders[0]))
+    service.send(last_line, *stored_format.lines_of(0, orders[0]), timestamp=stored_format.SENT_AT)
     service.consume()
     service.work()
     assert service.counted() == independent_count([*orders, orders[0]])
