@@ -7,9 +7,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import cycle
 
+from benchmarks.growth import Shop
 from benchmarks.harness import Row, percentile, require_equal, runs, scaled
 from benchmarks.rig.deployment import Deployment, deployment
-from benchmarks.rig.topics import baskets_of, new_topic, private_kafka, repeated, send
+from benchmarks.rig.topics import new_topic, private_kafka, send
 
 MINING_LIBRARIES = {"networkx", "numba", "numpy", "polars", "scipy"}
 PATIENCE_SECONDS = 600
@@ -17,7 +18,8 @@ PATIENCE_SECONDS = 600
 
 def measure() -> list[Row]:
     first, size = scaled((50_000, 1_000_000), (20_000, 100_000))
-    feed = list(repeated(baskets_of("cj_product"), size))
+    # Not the groceries again and again: repeats would make every pair significant.
+    feed = list(Shop(size, items=68_000))
     with private_kafka() as kafka:
         topic = send(kafka, new_topic(kafka), feed[:first])
         with deployment(kafka, topic, LISM_WORKER__INTERVAL_SECONDS="2") as service:
