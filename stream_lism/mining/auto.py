@@ -28,7 +28,7 @@ def run_auto(
 ) -> Stages:
     min_count = MIN_COUNT if settings.min_count is None else settings.min_count
     min_consistency = settings.min_consistency or 0.0
-    edges, min_surprise = proven_pairs(source, min_count)
+    edges, min_surprise, crowded = proven_pairs(source, min_count)
     # Over ordered pairs, item probabilities sum to 1. The total stays fixed because, taken from
     # the links alone, it would erase an intent for being most of what is left.
     total = 2 * source.total
@@ -47,9 +47,8 @@ def run_auto(
         "auto", scale, source.with_bulk, min_count, min_surprise, min_consistency, total,
         source.hidden_total,
     )  # fmt: skip
-    return Stages(
-        calibration, edges.marginals(), denoised, graph, soft_cliques(ties, old, settings.min_size)
-    )
+    groups = soft_cliques(ties, old, settings.min_size)
+    return Stages(calibration, edges.marginals(), denoised, graph, groups, cut_short=crowded)
 
 
 def _numbered(previous: Sequence[Itemset], source: Source) -> dict[str, list[int]]:

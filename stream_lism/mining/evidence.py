@@ -8,10 +8,12 @@ from stream_lism.mining.edges import Edges, joined
 from stream_lism.mining.source import Source
 
 FALSE_DISCOVERY_RATE = 0.05
+# The later stages slow down with the links, and a feed that repeats itself proves every pair.
+MOST_LINKS = 1_000_000
 
 
-def proven_pairs(source: Source, min_count: float) -> tuple[Edges, float]:
-    """The pairs that pass the test of evidence, and the least surprise that does."""
+def proven_pairs(source: Source, min_count: float) -> tuple[Edges, float, bool]:
+    """The pairs that pass, the least surprise that does, and whether `MOST_LINKS` raised it."""
     parts, surprises = [], [np.empty(0)]
     for edges in source.pairs(min_count):
         surprise = surprise_of(source, edges)
@@ -20,7 +22,10 @@ def proven_pairs(source: Source, min_count: float) -> tuple[Edges, float]:
         surprises.append(surprise[possible])
     surprise, items = np.concatenate(surprises), int(np.count_nonzero(source.marginals))
     least = benjamini_hochberg(surprise, max(1, items * (items - 1) // 2))
-    return joined(parts, source.size).where(surprise >= least), least
+    last_in = np.partition(surprise, -MOST_LINKS)[-MOST_LINKS] if len(surprise) > MOST_LINKS else 0
+    crowded = bool(((least <= surprise) & (surprise < last_in)).any())
+    least = float(last_in) if crowded else least
+    return joined(parts, source.size).where(surprise >= least), least, crowded
 
 
 def benjamini_hochberg(surprise: Floats, tests: int) -> float:

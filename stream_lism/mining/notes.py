@@ -2,6 +2,7 @@
 
 from stream_lism.baskets.limits import LARGEST_ORDINARY_BASKET
 from stream_lism.counting.view import View
+from stream_lism.mining.evidence import MOST_LINKS
 from stream_lism.mining.source import Source
 from stream_lism.mining.stages import Stages
 from stream_lism.settings.mining import MiningSettings
@@ -12,7 +13,12 @@ def notes_on(
 ) -> list[str]:
     """`found` counts the itemsets before any were cut for being too many."""
     notes = []
-    if stages.cut_short:
+    if stages.cut_short and settings.method == "auto":
+        notes.append(
+            f"The result is truncated: only the {MOST_LINKS:,} pairs with the most evidence are "
+            "linked. Does the feed repeat its baskets?"
+        )
+    elif stages.cut_short:
         notes.append(
             f"The result is truncated: the search for cliques ran out of time or room after "
             f"{found:,}. Raise min_count or min_consistency, or use the auto method."

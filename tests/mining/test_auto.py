@@ -11,7 +11,7 @@ from scipy.sparse import random_array
 
 from stream_lism.baskets.rules import from_rows
 from stream_lism.counting.view import view_of
-from stream_lism.mining import chance, edges, paths
+from stream_lism.mining import chance, edges, evidence, paths
 from stream_lism.mining.evidence import benjamini_hochberg
 from stream_lism.mining.pipeline import mine_view
 from stream_lism.settings.mining import MiningSettings
@@ -148,3 +148,14 @@ def test_bulk_orders_are_mined_only_when_they_are_the_business():
     assert not holding(few, "pallet0-0") and "restocking" in few.itemsets.notes[0]
     assert "pallet0-0" in few.names
     assert many.calibration.with_bulk and many.explain("pallet0-0", "pallet0-1").kept
+
+
+def test_past_the_limit_on_links_the_best_proven_stay(monkeypatch):
+    view = view_of(from_rows(ROWS))
+    whole = mine_view(view, MiningSettings())
+    monkeypatch.setattr(evidence, "MOST_LINKS", 30)
+    cut = mine_view(view, MiningSettings())
+    assert cut.graph().number_of_edges() == 30 < whole.graph().number_of_edges()
+    assert cut.calibration.min_surprise > whole.calibration.min_surprise
+    assert (cut.truncated, whole.truncated) == (True, False)
+    assert "most evidence" in cut.itemsets.notes[0]
