@@ -100,7 +100,7 @@ def shared_vocabulary(vocabularies: Sequence[Sequence[str]]) -> Vocabulary:
     if vocabularies and len(vocabularies[0]) > 4 * sum(map(len, vocabularies[1:])):
         return _extended(vocabularies[0], *shared_vocabulary(vocabularies[1:]))
     # Items are met in sorted runs, which the sort then only has to merge.
-    items, codes = coded(list(chain.from_iterable(vocabularies)))
+    items, codes = coded(chain.from_iterable(vocabularies))
     order = sorted(range(len(items)), key=items.__getitem__)
     numbers = np.empty(len(items), np.int32)
     numbers[np.fromiter(order, np.intp, len(order))] = np.arange(len(items))

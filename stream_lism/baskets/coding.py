@@ -1,9 +1,10 @@
 """Numbering the distinct values of a long list, which is the costliest step in reading baskets."""
 
+from array import array
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import count
+from itertools import chain, count, islice
 from typing import TypeVar
 
 import numpy as np
@@ -15,18 +16,22 @@ Value = TypeVar("Value")
 _SAMPLE, _MOST_DISTINCT_FOR_A_DICT = 20_000, 6_000
 
 
-def coded(values: Sequence[Value]) -> tuple[list[Value], NDArray[np.intp]]:
+def coded(given: Iterable[Value]) -> tuple[list[Value], NDArray[np.intp]]:
     """The distinct values in order of first appearance, and each value's place among them.
 
     >>> distinct, codes = coded(["tea", "jam", "tea"])
     >>> distinct, codes.tolist()
     (['tea', 'jam'], [0, 1, 0])
     """
-    varied = len(values) > _SAMPLE and len(set(values[:_SAMPLE])) > _MOST_DISTINCT_FOR_A_DICT
-    if not varied or (keys := _sort_keys(values)) is None:
+    remaining = iter(given)
+    values, keys = list(islice(remaining, _SAMPLE)), None
+    if len(set(values)) > _MOST_DISTINCT_FOR_A_DICT:
+        values += remaining
+        keys = _sort_keys(values)
+    if keys is None:
         code_of: defaultdict[Value, int] = defaultdict(count().__next__)
-        codes = np.fromiter(map(code_of.__getitem__, values), np.intp, len(values))
-        return list(code_of), codes
+        found = array("I", map(code_of.__getitem__, chain(values, remaining)))
+        return list(code_of), np.asarray(found, np.intp)
 
     order = keys.argsort()
     keys = keys.take(order)

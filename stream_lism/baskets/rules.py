@@ -25,7 +25,7 @@ class Packed:
 def pack(rows: Sequence[Collection[object]]) -> Packed:
     """Apply the rules to baskets given as collections of raw items."""
     sizes = np.fromiter(map(len, rows), np.int64, len(rows))
-    values, codes = coded(list(chain.from_iterable(rows)))
+    values, codes = coded(chain.from_iterable(rows))
     owners = np.repeat(np.arange(len(rows), dtype=np.uint32), sizes)
     return pack_lines(values, codes, owners, len(rows))
 

@@ -66,7 +66,7 @@ def test_a_vocabulary_too_large_for_32_bit_keys():
     ).flatmap(st.lists)
 )
 def test_sorting_numbers_values_as_a_dict_does(values):
-    with patch.multiple(coding, _SAMPLE=0, _MOST_DISTINCT_FOR_A_DICT=-1):
+    with patch.multiple(coding, _SAMPLE=3, _MOST_DISTINCT_FOR_A_DICT=1):
         distinct, codes = coding.coded(values)
     assert distinct == list(dict.fromkeys(values))
     assert [distinct[code] for code in codes] == values
