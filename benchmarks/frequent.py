@@ -57,7 +57,7 @@ def _frequent(name: str, share: float) -> Iterator[Row]:
         lambda: stream_lism.frequent(baskets, share),
         lambda: list(stream_lism.frequent(baskets, share)),
         eclat,
-        times=5,
+        times=21,  # The calls are short and close, so a few runs would mostly show noise.
     )
     what, note = f"frequent, {name} at {share:.2%}", f"{len(found):,} itemsets"
     yield Row(what, "CPU s", ours, "mlxtend fpgrowth", [slow.cpu], target=scaled(20, None))

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, compress
 from operator import ne
+from typing import Any
 
 import numpy as np
 
@@ -95,7 +96,10 @@ def _number_items(values: Sequence[object]) -> tuple[list[str], Integers, dict[i
 
 def from_rows(rows: Iterable[Iterable[object]]) -> Baskets:
     """The non-empty baskets of any iterable of iterables. A bad one is an error."""
-    listed = [row if type(row) is list else _listed(row) for row in rows]
+    # A row from an iterator, as from `groupby`, must be read before the next is asked for.
+    listed: list[Any] = list(rows) if isinstance(rows, Sequence) else list(map(_listed, rows))
+    if not set(map(type, listed)) <= {list, tuple, set, frozenset}:
+        listed = list(map(_listed, listed))
     try:
         packed = pack(listed)
     except TypeError as error:
@@ -106,7 +110,7 @@ def from_rows(rows: Iterable[Iterable[object]]) -> Baskets:
 
 
 def _listed(row: Iterable[object]) -> Collection[object]:
-    if isinstance(row, (tuple, set, frozenset)):
+    if isinstance(row, (list, tuple, set, frozenset)):
         return row
     if isinstance(row, str | bytes | Mapping) or not isinstance(row, Iterable):
         raise InputError(f"a basket must be a collection of items, not {type(row).__name__}")
