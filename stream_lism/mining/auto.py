@@ -66,4 +66,4 @@ def _pairs_within(groups: dict[str, list[int]], size: int) -> csr_array:
     members = np.fromiter(chain.from_iterable(groups.values()), np.int32)
     starts = starts_of(np.fromiter(map(len, groups.values()), np.int64))
     holds = csr_array((np.ones(len(members)), members, starts), (len(groups), size))
-    return (holds.T @ holds).tocsr()
+    return csr_array(holds.T @ holds)
