@@ -12,16 +12,10 @@ from stream_lism.cli import admin, analysis, feeds, mine, queries, services, sta
 from stream_lism.cli.output import note
 from stream_lism.errors import LismError
 
-# Tracebacks stay plain: locals may hold passwords and customers' orders.
-app = typer.Typer(
-    name="stream-lism",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["--help", "-h"]},
-)
-for module in (services, web, feeds, mine, queries, analysis, state, admin):
-    app.add_typer(module.commands)
+_MODULES = (services, web, feeds, mine, queries, analysis, state, admin)
+# Imports and batches of records make many objects that stay alive, and at Python's usual pace the
+# search for cycles would walk them again and again.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def _print_version(asked: bool) -> None:
@@ -32,7 +26,6 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _stream_lism(
     version: Annotated[
         bool,
@@ -48,12 +41,38 @@ def _stream_lism(
     """Find the shopping intents behind baskets, in a file or in a live feed."""
 
 
+def make_app(command: str | None = None) -> typer.Typer:
+    """Every command, or just the one named: Typer is slow to prepare those that will not run."""
+    app = typer.Typer(
+        name="stream-lism",
+        callback=_stream_lism,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,  # Locals may hold passwords and customers' orders.
+        context_settings={"help_option_names": ["--help", "-h"]},
+    )
+    app.registered_commands = [
+        own
+        for module in _MODULES
+        for own in module.commands.registered_commands
+        if own.callback and own.callback.__name__ == command
+    ]
+    if not app.registered_commands:
+        for module in _MODULES:
+            app.add_typer(module.commands)
+    return app
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit. An error that a user can act on is one line, not a traceback."""
+    words, usual = sys.argv[1:] if arguments is None else arguments, gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     # Spares the interpreter a last search for cycles through every library that was loaded.
     atexit.register(gc.freeze)
     try:
-        app(arguments, prog_name="stream-lism")
+        make_app(words[0] if words else None)(arguments, prog_name="stream-lism")
     except LismError as error:
         note(f"Error: {error}")
         sys.exit(1)
+    finally:
+        gc.set_threshold(*usual)

@@ -1,6 +1,5 @@
 """Running roles on threads until one ends, fails, or the process is asked to stop."""
 
-import gc
 import logging
 import signal
 import threading
@@ -69,7 +68,6 @@ def as_a_service() -> Iterator[threading.Event]:
     """Yields an event that SIGTERM or Ctrl-C sets. A second signal has its usual effect."""
     stopping = threading.Event()
     usual = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGINT)}
-    thresholds = gc.get_threshold()
 
     def on_signal(*_: object) -> None:
         for number, handler in usual.items():
@@ -79,11 +77,8 @@ def as_a_service() -> Iterator[threading.Event]:
 
     for number in usual:
         signal.signal(number, on_signal)
-    # Records live for a whole batch, and collecting that often would walk them again and again.
-    gc.set_threshold(200_000)
     try:
         yield stopping
     finally:
-        gc.set_threshold(*thresholds)
         for number, handler in usual.items():
             signal.signal(number, handler)

@@ -6,8 +6,10 @@ import sys
 import networkx as nx
 import polars as pl
 import pytest
+import typer
 from rich.progress import Progress
 
+from stream_lism.cli.app import make_app
 from tests.serving.shop import (
     AWKWARD,
     CHEESES,
@@ -61,6 +63,11 @@ def test_queries_and_the_clients_load_no_mining_library_and_json_no_rich(running
     loaded = modules_after(f"from stream_lism import Client, Subscriber\n{running_all(commands)}")
     assert "redis" in loaded
     assert loaded & {*HEAVY, "rich", "kafka"} == set()
+
+
+def test_a_command_is_prepared_alone_and_a_misspelt_one_among_all(run):
+    assert list(typer.main.get_command(make_app("count")).commands) == ["count"]
+    assert "Did you mean 'itemsets'?" in run("itemset", code=2).err
 
 
 def test_mine_prints_json_lines_best_first(run, shop_file):

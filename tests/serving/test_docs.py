@@ -13,7 +13,7 @@ from kafka import KafkaAdminClient
 
 from scripts.servers.process import program
 from stream_lism.broker.kafka import KafkaBroker
-from stream_lism.cli.app import app
+from stream_lism.cli.app import make_app
 from stream_lism.output.messages import Replica, json_schema, messages_for
 from stream_lism.services.dead_letters import DeadLetter
 from stream_lism.settings.service import load_settings
@@ -110,5 +110,5 @@ def test_the_example_commands_run(folder, running, run):
 def test_the_commands_page_lists_exactly_the_commands():
     first_cells = re.findall(r"^\| (`.*?) \|", page("commands"), re.MULTILINE)
     listed = {name for cell in first_cells for name in re.findall(r"(?:^| )`([a-z-]+)", cell)}
-    commands = typer.main.get_command(app).commands
+    commands = typer.main.get_command(make_app()).commands
     assert listed - {"--json", "--output"} == set(commands)
