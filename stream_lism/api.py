@@ -32,7 +32,9 @@ def frequent(baskets: Any, min_support: float, **options: Any) -> "FrequentItems
     Takes `kind` ("all", "closed" or "maximal"), `min_size`, `max_size` and the reading options.
     """
     client, rest = _read(baskets, options)
-    return client.frequent(min_support, **rest)
+    found = client.frequent(min_support, **rest)
+    found.notes[:0] = client.notes
+    return found
 
 
 def rules(baskets: Any, min_support: float, min_confidence: float = 0.5, **options: Any) -> "Rules":
@@ -41,7 +43,9 @@ def rules(baskets: Any, min_support: float, min_confidence: float = 0.5, **optio
     Takes `support_of`, `min_lift`, `min_interest`, `negative`, `max_size` and the reading options.
     """
     client, rest = _read(baskets, options)
-    return client.rules(min_support, min_confidence, **rest)
+    found = client.rules(min_support, min_confidence, **rest)
+    found.notes[:0] = client.notes
+    return found
 
 
 def _read(baskets: Any, options: dict[str, Any]) -> tuple[LocalClient, dict[str, Any]]:

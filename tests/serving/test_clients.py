@@ -218,5 +218,11 @@ def test_the_one_call_functions(shop_file):
         stream_lism.mine(ROWS, metod="paper")
 
 
+def test_the_one_call_functions_tell_of_rejected_rows(tmp_path):
+    (file := tmp_path / "sales.csv").write_text("order_id,sku,qty\n1,tea,1\n1,jam,1\n2,tea,x\n")
+    for found in stream_lism.mine(file), stream_lism.frequent(file, 1), stream_lism.rules(file, 1):
+        assert "Rejected 1 row: line 4" in " ".join(found.notes)
+
+
 def test_every_public_name_exists():
     assert all(getattr(stream_lism, name).__name__ == name for name in stream_lism.__all__)
