@@ -53,7 +53,9 @@ class Client(Answers):
         self._store, self._window, self._lookups = store, window, Lookups(store)
 
     def close(self) -> None:
-        self._store.redis.close()
+        # The store connects on first use, which closing must not be.
+        if "redis" in vars(self._store):
+            self._store.redis.close()
 
     def __enter__(self) -> Self:
         return self

@@ -204,6 +204,10 @@ def test_a_redis_that_is_away_is_an_outage():
         Client(f"redis://{HOST}:{free_port()}").related("tea")
 
 
+def test_closing_does_not_connect():
+    Client(f"redis://{HOST}:{free_port()}").close()
+
+
 def test_the_one_call_functions(shop_file):
     from_lists = stream_lism.mine(iter(row) for row in ROWS)
     assert from_lists == stream_lism.mine(shop_file) != []
