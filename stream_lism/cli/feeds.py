@@ -14,7 +14,7 @@ from stream_lism.cli.options import (
 )
 from stream_lism.cli.output import ITEM_GAP, Cells, Output, note, step
 from stream_lism.cli.services import servers
-from stream_lism.errors import SettingsError
+from stream_lism.errors import InputError, SettingsError
 
 if TYPE_CHECKING:
     from stream_lism.services.dead_letters import DeadLetter
@@ -34,8 +34,10 @@ def produce(file: FileArgument, reading: FileOptions, config: ConfigOption = Non
     from stream_lism.files.outcome import counted
     from stream_lism.services import producer
 
+    if reading.catalogue or reading.level:
+        raise InputError("produce sends items as they are: give the consumers a [catalogue]")
     settings = settings_from(config, reading)
-    if settings.feed.item or settings.feed.format != "json":
+    if not producer.reads_plain_baskets(settings.feed):
         raise SettingsError(
             "produce sends plain basket messages, which consumers with this [feed] mapping would "
             "not read. Use `mine` or `run FILE` on an export, or leave the mapping out."

@@ -14,6 +14,7 @@ import numpy as np
 from stream_lism.baskets.batch import Baskets
 from stream_lism.baskets.days import SECONDS_PER_DAY, days_in_file
 from stream_lism.broker.base import Broker, Message
+from stream_lism.settings.feed import FeedSettings
 from stream_lism.settings.servers import KafkaSettings
 
 _MESSAGES_AT_ONCE = 20_000
@@ -37,6 +38,18 @@ def plain_baskets(baskets: Baskets) -> Iterator[PlainBasket]:
             if names
             else None,
         )
+
+
+def reads_plain_baskets(feed: FeedSettings) -> bool:
+    """Whether a consumer with this mapping finds the items, id and time that `produce` sends."""
+    return (
+        feed.format == "json"
+        and not feed.item
+        and feed.lines in ("items", "items[]")
+        and feed.id in ((), ("id",))
+        and (not feed.time or "ts" in feed.time)
+        and not any(feed.only.values())
+    )
 
 
 def produce(

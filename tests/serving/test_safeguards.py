@@ -1,4 +1,4 @@
-"""Commands that would destroy their input, or exclude nothing."""
+"""Commands that would destroy their input, send it in vain, or exclude nothing."""
 
 import subprocess
 import sys
@@ -41,6 +41,32 @@ def test_nor_over_its_standard_input(tmp_path):
         done = subprocess.run(command, stdin=text, capture_output=True, text=True)
     assert "this command reads that file" in done.stderr
     assert file.read_text() == TEXT
+
+
+@pytest.mark.parametrize(
+    "mapping",
+    [
+        'item = "sku"',
+        'lines = "basket[]"',
+        'id = "order"',
+        'time = "paid"',
+        'only = {kind = "sale"}',
+    ],
+)
+def test_produce_refuses_a_mapping_that_would_misread_its_messages(run, tmp_path, mapping):
+    (config := tmp_path / "lism.toml").write_text(f"[feed]\n{mapping}")
+    assert "would not read" in run("produce", "in.csv", "--config", config, code=1).err
+
+
+def test_but_not_one_that_reads_them(run, tmp_path):
+    (config := tmp_path / "lism.toml").write_text(
+        '[feed]\ntime = ["paid", "ts"]\nonly = {test = false}'
+    )
+    assert "cannot read in.csv" in run("produce", "in.csv", "--config", config, code=1).err
+
+
+def test_produce_refuses_a_catalogue_that_it_would_not_apply(run):
+    assert "[catalogue]" in run("produce", "in.csv", "--catalogue", "items.csv", code=1).err
 
 
 @pytest.mark.parametrize(
