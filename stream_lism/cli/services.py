@@ -18,7 +18,7 @@ from stream_lism.cli.options import (
     settings_from,
 )
 from stream_lism.cli.output import Output, note
-from stream_lism.cli.web import PortOption
+from stream_lism.cli.web import PortOption, serving
 
 if TYPE_CHECKING:
     from stream_lism.baskets.batch import Baskets
@@ -90,7 +90,7 @@ def run(
         return
     with servers(settings) as (broker, store):
         roles = [Consumer(settings, broker, store), Worker(settings, broker, store)]
-        page = nullcontext() if serve is False else _page(store, settings, port)
+        page = nullcontext() if serve is False else serving(store, settings.web.updated(port=port))
         _run_roles(roles, settings, page)
 
 
@@ -162,9 +162,10 @@ def _run_embedded(
     if serve is None:
         serve = port is not None or (output.for_a_person and sys.stdout.isatty())
     service = Embedded(settings)
-    with as_a_service() as stopping, ExitStack() as serving:
+    with as_a_service() as stopping, ExitStack() as page:
         if serve:
-            address = serving.enter_context(_page(service.store, settings, port, any_port=True))
+            web = settings.web.updated(port=port)
+            address = page.enter_context(serving(service.store, web, any_port=True))
         with output.progress("Streaming baskets", len(baskets)) as advance:
             service.stream(baskets, advance, stopping)
         if not stopping.is_set():
@@ -174,24 +175,3 @@ def _run_embedded(
             if serve:
                 note(f"Explore them at {address} and press Ctrl-C to stop.")
                 stopping.wait()
-
-
-@contextmanager
-def _page(
-    store: "Store", settings: "Settings", port: int | None, *, any_port: bool = False
-) -> Iterator[str]:
-    """With `any_port`, a default port that is taken gives way to a free one."""
-    from stream_lism.answers.client import Client
-    from stream_lism.errors import SettingsError
-    from stream_lism.web.server import running
-
-    client, web = Client.from_store(store), settings.web.updated(port=port)
-    with ExitStack() as serving:
-        try:
-            address = serving.enter_context(running(client, web))
-        except SettingsError:
-            if not any_port or "port" in web.model_fields_set:
-                raise
-            address = serving.enter_context(running(client, web.updated(port=0)))
-        note(f"The page is at {address}")
-        yield address

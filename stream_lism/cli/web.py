@@ -1,13 +1,18 @@
 """The command that serves the page."""
 
-import signal
-import threading
-from typing import Annotated
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from stream_lism.cli.options import ConfigOption, settings_from
 from stream_lism.cli.output import note
+from stream_lism.errors import SettingsError
+
+if TYPE_CHECKING:
+    from stream_lism.settings.web import WebSettings
+    from stream_lism.store.connection import Store
 
 commands = typer.Typer()
 
@@ -25,16 +30,31 @@ PortOption = Annotated[
 @commands.command(rich_help_panel="Run")
 def serve(config: ConfigOption = None, host: HostOption = None, port: PortOption = None) -> None:
     """Serve the live page and the HTTP API from the snapshot in Redis."""
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
+    from stream_lism.services.crew import as_a_service
 
+    with as_a_service() as stopping:
+        from stream_lism.services.logs import configure_logs
+        from stream_lism.store.connection import open_store
+
+        settings = settings_from(config)
+        configure_logs(settings.monitoring)
+        with serving(open_store(settings.redis), settings.web.updated(host=host, port=port)):
+            stopping.wait()
+
+
+@contextmanager
+def serving(store: "Store", web: "WebSettings", *, any_port: bool = False) -> Iterator[str]:
+    """Gives the page's address. With `any_port`, a default port that is taken gives way."""
     from stream_lism.answers.client import Client
-    from stream_lism.store.connection import open_store
     from stream_lism.web.server import running
 
-    settings = settings_from(config)
-    client = Client.from_store(open_store(settings.redis))
-    with running(client, settings.web.updated(host=host, port=port)) as address:
+    client = Client.from_store(store)
+    with ExitStack() as started:
+        try:
+            address = started.enter_context(running(client, web))
+        except SettingsError:
+            if not any_port or "port" in web.model_fields_set:
+                raise
+            address = started.enter_context(running(client, web.updated(port=0)))
         note(f"The page is at {address}")
-        stop.wait()
+        yield address

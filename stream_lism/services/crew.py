@@ -6,9 +6,10 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from stream_lism.services.role import Role
+if TYPE_CHECKING:  # Importing it would add the roles' metrics to those of `serve`.
+    from stream_lism.services.role import Role
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +20,7 @@ DRAIN_SECONDS = 20
 class Crew:
     """A context in which the roles run. Leaving it drains them and raises a role's failure."""
 
-    def __init__(self, roles: Sequence[Role], stopping: threading.Event | None = None) -> None:
+    def __init__(self, roles: "Sequence[Role]", stopping: threading.Event | None = None) -> None:
         self.stopping = stopping or threading.Event()
         self._roles = roles
         self._failures: list[BaseException] = []
@@ -54,7 +55,7 @@ class Crew:
             while thread.is_alive() and not interrupted.is_set():
                 thread.join(0.1)
 
-    def _run(self, role: Role) -> None:
+    def _run(self, role: "Role") -> None:
         try:
             role.run()
         except BaseException as failure:

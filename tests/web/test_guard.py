@@ -1,3 +1,4 @@
+import json
 import logging
 import signal
 import socket
@@ -100,3 +101,16 @@ def test_serve_outlasts_an_absent_store_and_exits_0_on_sigterm():
             finally:
                 serve.send_signal(signal.SIGTERM)
         assert serve.returncode == 0
+
+
+def test_serve_logs_json_and_has_only_its_own_metrics():
+    command = [sys.executable, "-m", "stream_lism", "serve", "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as serve:
+        try:
+            address = serve.stderr.readline().split()[-1]
+            assert "lism_worker_active" not in httpx.get(f"{address}metrics").text
+            with socket.create_connection(("127.0.0.1", urlsplit(address).port)) as connection:
+                connection.sendall(b"not HTTP\r\n\r\n")
+                assert json.loads(serve.stderr.readline())["level"] == "warning"
+        finally:
+            serve.send_signal(signal.SIGTERM)
