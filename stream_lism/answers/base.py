@@ -97,10 +97,8 @@ class Answers(ABC):
         lookup = self._look_up([cleaned_item(a), cleaned_item(b)], ("profile",))
         first, second = map(_unambiguous, lookup.entries)
         counts = self._pair_counts(first.item, second.item, bulk=lookup.calibration.with_bulk)
-        profiles = (e.profile or ItemProfile(e.name or e.item) for e in (first, second))
-        return explanation.explain(
-            first.item, second.item, counts, next(profiles), next(profiles), lookup.calibration
-        )
+        one, other = (e.profile or ItemProfile(e.name or e.item) for e in (first, second))
+        return explanation.explain(first.item, second.item, counts, one, other, lookup.calibration)
 
     def count(self, a: Item, b: Item | None = None) -> float:
         """How many baskets hold the item, or both items. It is whole, but under a half-life."""

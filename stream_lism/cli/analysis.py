@@ -17,7 +17,15 @@ from stream_lism.cli.options import (
     read_baskets,
     settings_from,
 )
-from stream_lism.cli.output import ROWS_FOR_A_PERSON, Cells, Items, Output, note, print_table
+from stream_lism.cli.output import (
+    ROWS_FOR_A_PERSON,
+    Cells,
+    Items,
+    Output,
+    count_cell,
+    note,
+    print_table,
+)
 from stream_lism.cli.source import Source
 from stream_lism.errors import InputError
 
@@ -147,13 +155,9 @@ def _show(
     output.show(found[:top], cells, limit=top or ROWS_FOR_A_PERSON)
 
 
-def _support(row: FrequentItemset | Rule, count: int) -> object:
-    return f"~{count:,}" if row.estimated else count
-
-
 def _itemset_cells(row: FrequentItemset) -> Cells:
     return {
-        "Support": _support(row, row.support),
+        "Support": count_cell(row.support, row.estimated),
         "Share": f"{row.share:.2%}",
         "Items": Items(row.items, row.names),
     }
@@ -163,8 +167,8 @@ def _rule_cells(rule: Rule) -> Cells:
     return {
         "If": Items(rule.if_, rule.if_names),
         "Then seldom" if rule.negative else "Then": Items(rule.then, rule.then_names),
-        "Support": _support(rule, rule.support),
-        "Of left": _support(rule, rule.if_support),
+        "Support": count_cell(rule.support, rule.estimated),
+        "Of left": count_cell(rule.if_support, rule.estimated),
         "Confidence": rule.confidence,
         "Interest": rule.interest,
         "Lift": rule.lift,

@@ -15,7 +15,7 @@ from stream_lism.cli.options import (
     TopOption,
     WindowOptions,
 )
-from stream_lism.cli.output import ROWS_FOR_A_PERSON, Cells, Items, Output, note
+from stream_lism.cli.output import ROWS_FOR_A_PERSON, Cells, Items, Output, count_cell, note
 from stream_lism.cli.source import Source, offer_spellings
 from stream_lism.collector import collector_paused
 from stream_lism.errors import InputError
@@ -106,7 +106,7 @@ def show_itemsets(
 
 
 def _itemset_cells(itemset: Itemset) -> Cells:
-    support = f"~{itemset.support:,}" if itemset.estimated else itemset.support
+    support = count_cell(itemset.support, itemset.estimated)
     items = Items(itemset.items, itemset.names)
     return {"Score": itemset.score, "Support": support, "Items": items}
 

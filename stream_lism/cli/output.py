@@ -230,6 +230,11 @@ def cell_text(value: object) -> str:
     return printable(str(value))
 
 
+def count_cell(count: int, estimated: bool) -> object:
+    """A count, marked if it comes from a sample."""
+    return f"~{count:,}" if estimated else count
+
+
 def printable(text: str) -> str:
     """Text that a terminal shows and does not obey: control characters become their escapes."""
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)

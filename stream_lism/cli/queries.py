@@ -42,7 +42,8 @@ def count(
     else:
         output.write([{"items": [a] if b is None else [a, b], "count": baskets}])
     if window.days:
-        note(f"Only the newest {window.days} days count.")
+        days = "day counts" if window.days == 1 else f"{window.days} days count"
+        note(f"Only the newest {days}.")
     if window.half_life_days:
         note(f"A basket's weight halves every {window.half_life_days:g} days.")
 

@@ -51,13 +51,13 @@ class Source:
         window = None if self.window == WindowOptions() else settings.window
         return Client.from_store(open_store(settings.redis), window=window)
 
-    def mined(self, mining: MiningOptions = _NO_FLAGS) -> "Answers":
+    def mined(self, mining: MiningOptions) -> "Answers":
         """For queries that read what was mined. Live, the worker has already chosen the window."""
         if self.file is None:
             _refuse(asdict(self.window))
         return self.answers(mining)
 
-    def from_file(self, file: str, mining: MiningOptions = _NO_FLAGS) -> "LocalClient":
+    def from_file(self, file: str, mining: MiningOptions) -> "LocalClient":
         from stream_lism.answers.local import LocalClient
 
         settings = settings_from(self.config, self.reading, self.window, mining)
