@@ -80,10 +80,13 @@ def inspect(
     baskets = load_catalogue(settings.catalogue).apply(found.baskets)
     note(*found.notes)
     output.show(plain_baskets(baskets), _basket_cells, limit=_ROWS_SHOWN)
+    shown = found.rejected[:_ROWS_SHOWN] if output.for_a_person else found.rejected
+    note(*(f"Rejected {place}: {reason}" for place, reason in shown))
+    if hidden := len(found.rejected) - len(shown):
+        note(f"{hidden:,} more rejected: with --json or --output, each is named.")
     note(
-        *(f"Rejected {place}: {reason}" for place, reason in found.rejected),
         f"{counted(len(baskets), 'basket')} with {counted(len(baskets.members), 'item')} in all, "
-        f"{len(baskets.items):,} of them distinct; {len(found.rejected):,} rejected.",
+        f"{len(baskets.items):,} of them distinct; {len(found.rejected):,} rejected."
     )
 
 

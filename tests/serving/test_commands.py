@@ -120,6 +120,14 @@ def test_a_long_table_is_cut_and_says_so(run, tmp_path):
     assert len(run("mine", file, "--top", 60).out.splitlines()) == 62
 
 
+def test_a_long_list_of_rejects_is_cut_for_a_person_alone(run, tmp_path):
+    (file := tmp_path / "bad.jsonl").write_text('{"items": ["tea"]}\n' + '{"items": 7}\n' * 25)
+    said = run("inspect", file).err
+    assert said.count("Rejected line") == 10
+    assert "15 more rejected" in said
+    assert run("inspect", file, "--json").err.count("Rejected line") == 25
+
+
 def test_a_terminal_gets_a_bar_while_the_file_is_read(run, shop_file, monkeypatch):
     shares, update = [], Progress.update
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
