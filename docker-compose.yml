@@ -54,7 +54,7 @@ services:
 
   redis:
     image: redis:7.4-alpine
-    command: [redis-server, --appendonly, "yes", --maxmemory-policy, noeviction]
+    command: redis-server --appendonly yes --maxmemory-policy noeviction --rdbcompression no
     restart: unless-stopped
     ports: ["127.0.0.1:6379:6379"]
     volumes: ["redis:/data"]

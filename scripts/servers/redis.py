@@ -57,7 +57,8 @@ class Redis(Server):
     def prepare(self) -> list[str]:
         executable = self.executable()
         lines = [f"bind {HOST}", "set-proc-title no", *self._port_lines(), *self._user_lines()]
-        lines += ["appendonly yes", 'save ""', "maxmemory-policy noeviction", *self.config]
+        lines += ["appendonly yes", 'save ""', "maxmemory-policy noeviction"]
+        lines += ["rdbcompression no", *self.config]
         self.config_file.write_text("\n".join(lines) + "\n")
         return [executable, str(self.config_file)]
 

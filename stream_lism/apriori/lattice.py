@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from stream_lism.apriori.sets import Sets
-from stream_lism.baskets.batch import Integers
+from stream_lism.baskets.runs import Integers
 
 EMPTY = -1
 

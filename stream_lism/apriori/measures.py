@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream_lism.baskets.batch import Floats, Integers
+from stream_lism.baskets.batch import Floats
+from stream_lism.baskets.runs import Integers
 
 
 @dataclass(frozen=True)

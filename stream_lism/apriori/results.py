@@ -12,7 +12,8 @@ from stream_lism.apriori.measures import Measures
 from stream_lism.apriori.rows import FrequentItemset, Rule
 from stream_lism.apriori.sets import Sets
 from stream_lism.apriori.thresholds import Population
-from stream_lism.baskets.batch import Baskets, Floats, Integers, ranges, starts_of
+from stream_lism.baskets.batch import Baskets, Floats
+from stream_lism.baskets.runs import Integers, ranges, starts_of
 from stream_lism.errors import SettingsError
 
 if TYPE_CHECKING:

@@ -13,7 +13,8 @@ from stream_lism.apriori.results import NegativeRules, Rules
 from stream_lism.apriori.search import ALL
 from stream_lism.apriori.sets import Sets, find_sets, item_supports
 from stream_lism.apriori.thresholds import MOST_RESULTS, Population, check_between, least_count
-from stream_lism.baskets.batch import Baskets, Integers
+from stream_lism.baskets.batch import Baskets
+from stream_lism.baskets.runs import Integers
 from stream_lism.errors import InputError
 from stream_lism.exclusions import Exclusions
 

@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from stream_lism.baskets.batch import Integers
+from stream_lism.baskets.runs import Integers
 
 Bits = NDArray[np.uint64]
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from stream_lism.apriori.search import ALL, Output, Query, search
-from stream_lism.baskets.batch import Baskets, Integers, starts_of
+from stream_lism.baskets.batch import Baskets
 from stream_lism.baskets.limits import MAX_BASKET_ITEMS
+from stream_lism.baskets.runs import Integers, starts_of
 from stream_lism.exclusions import Exclusions
 
 # For each set that the limit allows, the members that may be written and the words of bits that

@@ -1,17 +1,16 @@
 """Any number of baskets, as item numbers over their own vocabulary."""
 
-from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
-from itertools import accumulate, chain, pairwise
+from functools import cached_property
+from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_lism.baskets.coding import coded
+from stream_lism.baskets.runs import Integers, ranges, starts_of
+from stream_lism.baskets.texts import Texts
 
-Integers = NDArray[np.integer]
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 # The sorted union of several vocabularies, and for each one the numbers that its items have there.
@@ -44,7 +43,7 @@ class Baskets:
         return len(self.starts) - 1
 
     def __iter__(self) -> Iterator[list[str]]:
-        flat = [self.items[number] for number in self.members.tolist()]
+        flat = np.fromiter(self.items, object).take(self.members).tolist()
         return (flat[start:end] for start, end in pairwise(self.starts.tolist()))
 
     @property
@@ -52,8 +51,8 @@ class Baskets:
         return self.starts[1:] - self.starts[:-1]
 
     @cached_property
-    def _item_array(self) -> NDArray[np.object_]:
-        return np.fromiter(self.items, object, len(self.items))
+    def _texts(self) -> Texts:
+        return Texts.of(self.items)
 
     def select(self, which: Mask | Integers) -> "Baskets":
         """The baskets that a mask or an array of positions picks, over the items they hold."""
@@ -67,7 +66,7 @@ class Baskets:
         renumbered = np.empty(len(self.items), np.int32)
         renumbered[kept] = np.arange(len(kept))
         return Baskets(
-            self._item_array.take(kept).tolist(),
+            self._texts.take(kept),
             starts_of(sizes),
             renumbered[members],
             self.times[positions],
@@ -97,40 +96,6 @@ def concatenate(parts: Sequence[Baskets], vocabulary: Vocabulary | None = None) 
 
 
 def shared_vocabulary(vocabularies: Sequence[Sequence[str]]) -> Vocabulary:
-    if vocabularies and len(vocabularies[0]) > 4 * sum(map(len, vocabularies[1:])):
-        return _extended(vocabularies[0], *shared_vocabulary(vocabularies[1:]))
-    # Items are met in sorted runs, which the sort then only has to merge.
-    items, codes = coded(chain.from_iterable(vocabularies))
-    order = sorted(range(len(items)), key=items.__getitem__)
-    numbers = np.empty(len(items), np.int32)
-    numbers[np.fromiter(order, np.intp, len(order))] = np.arange(len(items))
-    renumbered, ends = numbers.take(codes), accumulate(map(len, vocabularies), initial=0)
-    return list(map(items.__getitem__, order)), [renumbered[a:b] for a, b in pairwise(ends)]
-
-
-def _extended(
-    large: Sequence[str], few: Sequence[str], among_few: Sequence[Integers]
-) -> Vocabulary:
-    """A running sum gains few items at a time, so its own need not be sorted again."""
-    places = np.fromiter(map(partial(bisect_left, large), few), np.intp, len(few))
-    old, added = np.fromiter(large, object, len(large)), np.fromiter(few, object, len(few))
-    new = old.take(places, mode="clip") != added
-    moved = np.arange(len(old)) + np.searchsorted(places[new], np.arange(len(old)), "right")
-    numbers = (places + np.cumsum(new) - new).astype(np.int32)
-    items = np.insert(old, places[new], added[new]).tolist()
-    return items, [moved.astype(np.int32), *(numbers[own] for own in among_few)]
-
-
-def starts_of(sizes: Integers) -> Integers:
-    """Where each run of the given sizes starts, and then where the last one ends."""
-    starts = np.zeros(len(sizes) + 1, np.int64)
-    np.add.accumulate(sizes, out=starts[1:], dtype=np.int64)
-    return starts
-
-
-def ranges(firsts: Integers, lengths: Integers) -> Integers:
-    """`range(first, first + length)` for each pair, end to end."""
-    starts = starts_of(lengths)
-    positions = (firsts - starts[:-1]).repeat(lengths)
-    positions += np.arange(starts[-1])
-    return positions
+    items, numbers = Texts.joined(vocabularies).ranked()
+    ends = accumulate(map(len, vocabularies), initial=0)
+    return items, [numbers[start:end] for start, end in pairwise(ends)]

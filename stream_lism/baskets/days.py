@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stream_lism.baskets.batch import Floats, Integers
+from stream_lism.baskets.batch import Floats
+from stream_lism.baskets.runs import Integers
 
 SECONDS_PER_DAY = 86_400
 

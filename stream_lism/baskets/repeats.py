@@ -1,12 +1,13 @@
 """Telling a repeated delivery from a new basket: the same id, time and items."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from xxhash import xxh3_64_intdigest
 
 from stream_lism.baskets.batch import Baskets, Mask
+from stream_lism.baskets.runs import Integers
+from stream_lism.baskets.texts import Texts
 
 Digests = NDArray[np.uint64]
 
@@ -19,20 +20,21 @@ def digests_of(baskets: Baskets) -> Digests:
     identified = baskets.ids != np.array(None)
     digests = np.full(len(baskets), ANONYMOUS, np.uint64)
     if identified.any():
-        running = np.zeros(len(baskets.members) + 1, np.uint64)
-        np.cumsum(_hashes(baskets.items)[baskets.members], out=running[1:])
-        contents = np.diff(running[baskets.starts])[identified]
+        contents = _sums(_hashes(baskets.items)[baskets.members], baskets.starts)[identified]
         milliseconds = np.nan_to_num(baskets.times[identified] * 1000, nan=-1).round()
         timed = scrambled(contents ^ scrambled(milliseconds.astype(np.int64).view(np.uint64)))
-        digests[identified] = timed ^ _hashes(baskets.ids[identified])
+        digests[identified] = timed ^ _hashes(baskets.ids[identified].tolist())
     return digests
 
 
 def first_deliveries(digests: Digests) -> Mask:
     """Which baskets repeat none that comes before them."""
     first: Mask = digests == ANONYMOUS
-    if not first.all():
-        first[np.unique(digests, return_index=True)[1]] = True
+    ordered = np.sort(digests[~first])
+    # Finding which came first takes a far slower sort, and there is seldom a repeat.
+    if (ordered[1:] != ordered[:-1]).all():
+        return np.ones(len(digests), bool)
+    first[np.unique(digests, return_index=True)[1]] = True
     return first
 
 
@@ -43,5 +45,14 @@ def scrambled(values: Digests) -> Digests:
     return values
 
 
-def _hashes(texts: Iterable[str]) -> Digests:
-    return np.fromiter(map(xxh3_64_intdigest, map(str.encode, texts)), np.uint64)
+def _hashes(given: Sequence[str]) -> Digests:
+    texts = Texts.of(given)
+    depths = np.arange(len(texts.words)) - texts.starts[:-1].repeat(np.diff(texts.starts))
+    words = scrambled(texts.words ^ scrambled(depths.view(np.uint64) + np.uint64(1)))
+    return scrambled(_sums(words, texts.starts))
+
+
+def _sums(values: Digests, starts: Integers) -> Digests:
+    running = np.zeros(len(values) + 1, np.uint64)
+    np.cumsum(values, out=running[1:])
+    return np.diff(running[starts])

@@ -2,16 +2,17 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, compress
-from operator import ne
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from stream_lism.baskets.batch import Baskets, Integers, starts_of
+from stream_lism.baskets.batch import Baskets
 from stream_lism.baskets.coding import coded
 from stream_lism.baskets.items import clean_item
-from stream_lism.baskets.limits import MAX_BASKET_ITEMS
+from stream_lism.baskets.limits import MAX_BASKET_ITEMS, MAX_ITEM_LENGTH
+from stream_lism.baskets.runs import Integers, starts_of
+from stream_lism.baskets.texts import Texts
 from stream_lism.errors import InputError
 
 
@@ -76,8 +77,10 @@ def _grouped(
     return sizes, keys.astype(np.int32)
 
 
-def _number_items(values: Sequence[object]) -> tuple[list[str], Integers, dict[int, str]]:
+def _number_items(values: Sequence[object]) -> tuple[Texts, Integers, dict[int, str]]:
     """The sorted clean items, each value's number among them (-1 for none), and the faults."""
+    if isinstance(values, Texts) and values.are_plain(MAX_ITEM_LENGTH):
+        return values, np.arange(len(values), dtype=np.int32), {}
     cleaned, faults = [], {}
     for code, value in enumerate(values):
         try:
@@ -85,13 +88,9 @@ def _number_items(values: Sequence[object]) -> tuple[list[str], Integers, dict[i
         except InputError as error:
             cleaned.append("")
             faults[code] = str(error)
-    order = sorted(range(len(cleaned)), key=cleaned.__getitem__)
-    ordered = list(map(cleaned.__getitem__, order))
-    # Comparing the first with a blank keeps blanks out of the items, and numbers them -1.
-    fresh = list(map(ne, ordered, chain([""], ordered)))
-    numbers = np.empty(len(cleaned), np.int32)
-    numbers[order] = np.cumsum(fresh) - 1
-    return list(compress(ordered, fresh)), numbers, faults
+    # A blank sorts first, so that one of our own numbers them all -1.
+    items, places = Texts.of(["", *cleaned]).ranked()
+    return Texts(items.words[1:]), places[1:] - 1, faults
 
 
 def from_rows(rows: Iterable[Iterable[object]]) -> Baskets:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream_lism.baskets.batch import Baskets, Integers
+from stream_lism.baskets.batch import Baskets
 from stream_lism.baskets.repeats import Digests
+from stream_lism.baskets.runs import Integers
+from stream_lism.baskets.texts import Texts
 from stream_lism.blocks.format import (
     HEAD,
     ROWS_PER_CHUNK,
@@ -46,14 +48,15 @@ def encode(counts: Counts, sample: Sample, seen: Digests) -> tuple[Fields, dict[
         "members": _chunks([sample.baskets.members]),
         "seen": _chunks([seen]),
     }
-    fields = {HEAD: pack_head(counts.items, [0, *keys[step - 1 : -1 : step].tolist()])}
+    items = Texts.of(counts.items).words.tobytes()
+    fields = {HEAD: pack_head(items, [0, *keys[step - 1 : -1 : step].tolist()])}
     for name, chunks in sections.items():
         fields.update((f"{name}:{at}", chunk) for at, chunk in enumerate(chunks))
     return fields, {name: len(chunks) for name, chunks in sections.items()}
 
 
 def decode_items(block: Block) -> Sequence[str]:
-    return unpack_head(block.fields[HEAD]).items
+    return Texts(np.frombuffer(unpack_head(block.fields[HEAD]).items, np.uint64))
 
 
 def decode_counts(block: Block, items: Sequence[str]) -> Counts:

@@ -21,6 +21,8 @@ from stream_lism.errors import DamageError
 
 FORMAT = 1
 HEAD = "head"
+# Follows each item of a vocabulary up to a multiple of eight bytes. UTF-8 never uses it.
+PADDING = 0xFF
 ROWS_PER_CHUNK = 1 << 17
 
 Section = Literal["totals", "pairs", "baskets", "members", "seen"]
@@ -34,7 +36,8 @@ class BlockInfo(msgspec.Struct, frozen=True, gc=False):
 
     `offsets` is the range of the log that it came from, and `writes` the number of the consumer's
     writes that it sums. `lineage` is the XOR of a random number for each of those writes, so a
-    merged block can be told from new data. It keeps one basket in `2 ** thinning`.
+    merged block can be told from new data. It keeps one basket in `2 ** thinning`. `total` is the
+    sum of its pair counts, and `pairs` the number of them.
     """
 
     id: str
@@ -47,6 +50,7 @@ class BlockInfo(msgspec.Struct, frozen=True, gc=False):
     thinning: int
     baskets: int
     total: int
+    pairs: int
     size: int
     chunks: dict[Section, int]
 
@@ -62,8 +66,21 @@ class Head(msgspec.Struct, array_like=True, gc=False):
     """The sorted vocabulary, and for each chunk of pairs the key just before its first."""
 
     format: int
-    items: Sequence[str]
+    items: bytes
     bases: list[int]
+
+    @property
+    def size(self) -> int:
+        return self._items_before(len(self.items))
+
+    def number(self, item: str) -> int | None:
+        """The item's position in the vocabulary, if it has one."""
+        padding, text = bytes([PADDING]), item.encode(errors="surrogatepass")
+        at = (padding + self.items).find(padding + text + padding) if text else -1
+        return None if at < 0 else self._items_before(at)
+
+    def _items_before(self, offset: int) -> int:
+        return self.items[7:offset:8].count(PADDING)
 
 
 def column_bits(vocabulary_size: int) -> int:
@@ -71,7 +88,7 @@ def column_bits(vocabulary_size: int) -> int:
     return vocabulary_size.bit_length()
 
 
-def pack_head(items: Sequence[str], bases: list[int]) -> bytes:
+def pack_head(items: bytes, bases: list[int]) -> bytes:
     return _zstd.compress(msgspec.msgpack.encode(Head(FORMAT, items, bases)))
 
 

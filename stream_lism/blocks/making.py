@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stream_lism.baskets.batch import Baskets, Integers, shared_vocabulary
+from stream_lism.baskets.batch import Baskets, shared_vocabulary
 from stream_lism.baskets.days import groups_of
 from stream_lism.baskets.limits import LARGEST_ORDINARY_BASKET
 from stream_lism.baskets.repeats import ANONYMOUS, Digests
+from stream_lism.baskets.runs import Integers
 from stream_lism.blocks.codec import (
     Block,
     decode_counts,
@@ -20,7 +21,7 @@ from stream_lism.blocks.codec import (
     decode_seen,
     encode,
 )
-from stream_lism.blocks.format import BlockInfo
+from stream_lism.blocks.format import HEAD, BlockInfo
 from stream_lism.blocks.sampling import Sample, joined
 from stream_lism.counting.counts import Counts, count, sum_counts
 
@@ -58,14 +59,26 @@ def new_blocks(
         )
 
 
+def fields_to_merge(group: Sequence[BlockInfo]) -> list[tuple[BlockInfo, list[str]]]:
+    """What `merged` needs of each block."""
+    if _quicker_to_recount(group):
+        return [(info, [HEAD, *info.fields("baskets", "members", "seen")]) for info in group]
+    return [(info, info.all_fields) for info in group]
+
+
 def merged(blocks: Sequence[Block], thinning: int) -> Block:
     """The sum of blocks of one day and kind."""
     infos = [block.info for block in blocks]
     named = [(block, decode_items(block)) for block in blocks]
     vocabulary = shared_vocabulary([items for _, items in named])
+    sample = joined([decode_sample(block, items) for block, items in named], vocabulary)
+    if _quicker_to_recount(infos):
+        counts = count(sample.baskets)
+    else:
+        counts = sum_counts([decode_counts(block, items) for block, items in named], vocabulary)
     return _block(
-        sum_counts([decode_counts(block, items) for block, items in named], vocabulary),
-        joined([decode_sample(block, items) for block, items in named], vocabulary),
+        counts,
+        sample,
         np.concatenate([decode_seen(block) for block in blocks]),
         max(thinning, *(info.thinning for info in infos)),
         day=infos[0].day,
@@ -82,6 +95,13 @@ def lineage_of(infos: Sequence[BlockInfo]) -> int:
     return reduce(xor, (info.lineage for info in infos), 0)
 
 
+def _quicker_to_recount(group: Sequence[BlockInfo]) -> bool:
+    """Counting a pair in a kept basket costs a fraction of reading and adding a stored one."""
+    if any(info.thinning for info in group):
+        return False
+    return sum(info.total for info in group) <= 4 * sum(info.pairs for info in group)
+
+
 def _block(counts: Counts, sample: Sample, seen: Digests, thinning: int, **origin: Any) -> Block:
     fields, chunks = encode(counts, sample.thinned(thinning), seen)
     info = BlockInfo(
@@ -89,6 +109,7 @@ def _block(counts: Counts, sample: Sample, seen: Digests, thinning: int, **origi
         thinning=thinning,
         baskets=int(counts.baskets),
         total=int(counts.total),
+        pairs=len(counts.triangle.values),
         size=sum(map(len, fields.values())),
         chunks=chunks,
         **origin,

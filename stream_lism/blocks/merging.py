@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
 from stream_lism.blocks.format import BlockInfo
 
 FAN_IN = 16
 # A larger merge would hold new baskets up for too long.
 LARGEST_MERGE_BYTES = 16 << 20
+_MANY_PAIRS = 500_000
 
 
 def due_merges(
@@ -16,8 +18,8 @@ def due_merges(
     """Groups of blocks, each to be rewritten as one. No block is in two groups.
 
     A busy day merges by tiers, so a pair is rewritten a logarithmic number of times. A day with no
-    write after `quiet_since` settles into one block. A block that keeps too many baskets is
-    rewritten alone.
+    write after `quiet_since` settles into one block, or a few large ones. A block that keeps
+    four times its share of baskets is rewritten alone; at twice, readers thin it themselves.
     """
     days: defaultdict[tuple[int, bool], list[BlockInfo]] = defaultdict(list)
     for block in blocks:
@@ -28,7 +30,7 @@ def due_merges(
         if group := (quiet and _settling(day)) or _full_tier(day):
             yield group
         else:
-            yield from ([block] for block in day if block.thinning < thinning)
+            yield from ([block] for block in day if block.thinning < thinning - 1)
 
 
 def _full_tier(day: list[BlockInfo]) -> list[BlockInfo]:
@@ -50,11 +52,17 @@ def _full_tier(day: list[BlockInfo]) -> list[BlockInfo]:
 
 def _settling(day: list[BlockInfo]) -> list[BlockInfo]:
     """The newest blocks that are worth merging: a late basket does not rewrite its whole day."""
+    day = list(takewhile(_gains_by_merging, reversed(day)))[::-1]
     for first in range(len(day) - 1):
         rest = _size(day[first + 1 :])
         if day[first].size <= min(4 * rest, LARGEST_MERGE_BYTES - rest):
             return day[first:]
     return []
+
+
+def _gains_by_merging(block: BlockInfo) -> bool:
+    """A large block whose pairs seldom repeat shares few with the next."""
+    return block.pairs < _MANY_PAIRS or block.total > 1.5 * block.pairs
 
 
 def _size(blocks: list[BlockInfo]) -> int:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stream_lism.baskets.batch import Baskets, Integers, Mask, Vocabulary, concatenate, starts_of
+from stream_lism.baskets.batch import Baskets, Mask, Vocabulary, concatenate
 from stream_lism.baskets.repeats import scrambled
+from stream_lism.baskets.runs import Integers, starts_of
 
 
 @dataclass(frozen=True)

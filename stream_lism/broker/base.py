@@ -6,6 +6,8 @@ from typing import NamedTuple, Protocol
 
 from stream_lism.feeds.records import Record
 
+RECORDS_PER_POLL = 5_000
+
 
 class Message(NamedTuple):
     """A record to send. With no value it is a tombstone. `timestamp` is in milliseconds."""

@@ -10,6 +10,7 @@ from kafka.net.compat import KafkaNetClient
 from kafka.net.manager import KafkaConnectionManager
 from kafka.net.selector import NetworkSelector
 
+from stream_lism.broker.base import RECORDS_PER_POLL
 from stream_lism.errors import OutageError, SettingsError
 from stream_lism.settings.servers import KafkaSettings
 
@@ -22,7 +23,7 @@ READER_OPTIONS: dict[str, Any] = {
     "isolation_level": "read_committed",
     "allow_auto_create_topics": False,
     "metrics_enabled": False,
-    "max_poll_records": 5_000,
+    "max_poll_records": RECORDS_PER_POLL,
     "fetch_max_wait_ms": 200,
 }
 

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -66,6 +67,8 @@ def make_app(command: str | None = None) -> typer.Typer:
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit. An error that a user can act on is one line, not a traceback."""
     words, usual = sys.argv[1:] if arguments is None else arguments, gc.get_threshold()
+    # With AVX-512, numpy sorts three to six times slower on AMD's Zen 4, and counting is sorting.
+    os.environ.setdefault("NPY_DISABLE_CPU_FEATURES", "X86_V4 AVX512_ICL AVX512_SPR")
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     # Spares the interpreter a last search for cycles through every library that was loaded.
     atexit.register(gc.freeze)

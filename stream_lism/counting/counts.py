@@ -7,14 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from stream_lism.baskets.batch import (
-    Baskets,
-    Integers,
-    Vocabulary,
-    ranges,
-    shared_vocabulary,
-    starts_of,
-)
+from stream_lism.baskets.batch import Baskets, Vocabulary, shared_vocabulary
+from stream_lism.baskets.runs import Integers, ranges, starts_of
 from stream_lism.blocks.format import column_bits
 from stream_lism.counting.triangle import (
     Numbers,

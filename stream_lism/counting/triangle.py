@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from stream_lism.baskets.batch import Integers, starts_of
+from stream_lism.baskets.runs import Integers, starts_of
 from stream_lism.blocks.format import column_bits
 
 if TYPE_CHECKING:

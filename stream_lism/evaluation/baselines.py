@@ -6,7 +6,8 @@ import numpy as np
 
 from stream_lism.apriori.itemsets import frequent_itemsets
 from stream_lism.apriori.results import FrequentItemsets
-from stream_lism.baskets.batch import Baskets, Floats, Integers
+from stream_lism.baskets.batch import Baskets, Floats
+from stream_lism.baskets.runs import Integers
 from stream_lism.counting.counts import Counts
 from stream_lism.errors import InputError
 

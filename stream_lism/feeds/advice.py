@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stream_lism.baskets.batch import Baskets, Integers
+from stream_lism.baskets.batch import Baskets
+from stream_lism.baskets.runs import Integers
 from stream_lism.feeds.limits import MAX_OPEN_BASKETS, MAX_OPEN_LINES
 from stream_lism.feeds.reader import Read
 from stream_lism.feeds.records import Record

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from stream_lism.baskets.batch import Baskets, Floats, Integers
+from stream_lism.baskets.batch import Baskets, Floats
+from stream_lism.baskets.runs import Integers
 from stream_lism.feeds.records import Record
 
 

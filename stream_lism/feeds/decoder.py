@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from stream_lism.baskets.batch import Integers
 from stream_lism.baskets.limits import MAX_BASKET_ITEMS
+from stream_lism.baskets.runs import Integers
 from stream_lism.errors import SettingsError
 from stream_lism.feeds.advice import CROWDED, Advisor
 from stream_lism.feeds.assembly import Assembler, Line

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stream_lism.baskets.batch import Floats, Integers, Mask
+from stream_lism.baskets.batch import Floats, Mask
 from stream_lism.baskets.coding import coded
 from stream_lism.baskets.rules import Packed, pack, pack_lines
+from stream_lism.baskets.runs import Integers
 from stream_lism.feeds.faults import Faults, lacking, map_past_errors
 from stream_lism.feeds.layout import ABSENT, NAMES, Layout
 from stream_lism.feeds.paths import column

@@ -7,7 +7,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from stream_lism.baskets.batch import Baskets, Integers, Mask
+from stream_lism.baskets.batch import Baskets, Mask
+from stream_lism.baskets.runs import Integers
 from stream_lism.feeds.faults import Faults, lacking, map_past_errors
 from stream_lism.feeds.labels import ids_of, names_of
 from stream_lism.feeds.layout import compile_layout

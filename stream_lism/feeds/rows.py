@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from stream_lism.baskets.batch import Integers, Mask
+from stream_lism.baskets.batch import Mask
+from stream_lism.baskets.runs import Integers
 from stream_lism.feeds.layout import ABSENT, Conditions
 from stream_lism.feeds.paths import column, split_at_list
 

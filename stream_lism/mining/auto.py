@@ -6,7 +6,8 @@ from itertools import chain
 import numpy as np
 from scipy.sparse import csr_array
 
-from stream_lism.baskets.batch import Mask, starts_of
+from stream_lism.baskets.batch import Mask
+from stream_lism.baskets.runs import starts_of
 from stream_lism.mining.denoising import denoise
 from stream_lism.mining.edges import Edges
 from stream_lism.mining.evidence import proven_pairs

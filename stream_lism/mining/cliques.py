@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 from scipy.sparse import csr_array
 
-from stream_lism.baskets.batch import Integers, ranges
+from stream_lism.baskets.runs import Integers, ranges
 from stream_lism.mining.edges import Edges, batches, values_at
 
 # With more open triangles than this for each edge, the graph is too dense to gain by peeling.

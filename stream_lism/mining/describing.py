@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from stream_lism.baskets.batch import Floats, Integers, ranges, starts_of
+from stream_lism.baskets.batch import Floats
+from stream_lism.baskets.runs import Integers, ranges, starts_of
 from stream_lism.counting.view import View
 from stream_lism.mining.edges import values_at
 from stream_lism.mining.identity import identify

@@ -7,7 +7,8 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csr_array
 
-from stream_lism.baskets.batch import Floats, Integers, Mask
+from stream_lism.baskets.batch import Floats, Mask
+from stream_lism.baskets.runs import Integers
 from stream_lism.counting.counts import Counts
 from stream_lism.counting.triangle import Numbers
 

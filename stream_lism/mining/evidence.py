@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from stream_lism.baskets.batch import Floats, Integers
+from stream_lism.baskets.batch import Floats
+from stream_lism.baskets.runs import Integers
 from stream_lism.mining import chance
 from stream_lism.mining.edges import Edges, joined
 from stream_lism.mining.source import Source

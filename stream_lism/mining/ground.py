@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from stream_lism.baskets.batch import Floats, Integers
+from stream_lism.baskets.batch import Floats
+from stream_lism.baskets.runs import Integers
 from stream_lism.mining.ties import EVEN
 
 # The most that a pair is worth to a second itemset. Being below even, it steers growth elsewhere.

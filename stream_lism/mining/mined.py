@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.sparse import csr_array
 
-from stream_lism.baskets.batch import Floats, Integers, Mask
+from stream_lism.baskets.batch import Floats, Mask
+from stream_lism.baskets.runs import Integers
 from stream_lism.counting.view import View
 from stream_lism.mining.company import company_of
 from stream_lism.mining.describing import DIGITS

@@ -6,7 +6,8 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csr_array
 
-from stream_lism.baskets.batch import Floats, Integers, starts_of
+from stream_lism.baskets.batch import Floats
+from stream_lism.baskets.runs import Integers, starts_of
 from stream_lism.mining.describing import DIGITS
 from stream_lism.mining.edges import values_at
 from stream_lism.mining.explanation import ItemProfile

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.sparse import csr_array
 
-from stream_lism.baskets.batch import Integers, starts_of
+from stream_lism.baskets.runs import Integers, starts_of
 from stream_lism.counting.triangle import Numbers
 from stream_lism.mining.edges import batches
 

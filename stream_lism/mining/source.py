@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from stream_lism.baskets.batch import Floats, Integers, Mask
+from stream_lism.baskets.batch import Floats, Mask
+from stream_lism.baskets.runs import Integers
 from stream_lism.counting.counts import Counts
 from stream_lism.counting.view import View
 from stream_lism.exclusions import Exclusions

@@ -6,7 +6,8 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 
-from stream_lism.baskets.batch import Baskets, Integers, ranges, starts_of
+from stream_lism.baskets.batch import Baskets
+from stream_lism.baskets.runs import Integers, ranges, starts_of
 from stream_lism.counting.triangle import count_type
 
 AT_ONCE = 1 << 18

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from stream_lism.broker.base import Broker, GroupReader, Message, Topic, Writer
+from stream_lism.broker.base import RECORDS_PER_POLL, Broker, GroupReader, Message, Topic, Writer
 from stream_lism.errors import OutageError
 from stream_lism.feeds.catalogue import Catalogue, load_catalogue
 from stream_lism.feeds.decoder import FeedDecoder
@@ -174,7 +174,8 @@ class Consumer(Role):
         behind = unread > len(lane.pending) // 8 + 100
         patience = _FLUSH_SECONDS_WHEN_BEHIND if behind else limits.flush_seconds
         return (
-            len(lane.pending) >= limits.batch_size
+            # One more poll could overfill the batch, which would then go as two half-size writes.
+            len(lane.pending) + RECORDS_PER_POLL * behind >= limits.batch_size
             or lane.pending_bytes * len(self._lanes) >= _PENDING_BYTES
             or time.monotonic() - lane.pending_since >= patience
         )

@@ -35,7 +35,7 @@ _RATE_SMOOTHING_SECONDS = 5.0
 _WARNINGS_KEPT = 5
 _RECORDS_PER_MERGE = 2_000
 # A few large orders can hold more pairs than a day of baskets, so pairs bound a write's memory.
-_PAIRS_PER_WRITE = 10_000_000
+_PAIRS_PER_WRITE = 20_000_000
 _PAST_RETENTION = "baskets older than retention.days are arriving, and are ignored"
 
 

@@ -11,7 +11,7 @@ class ConsumerSettings(Section):
     """Neither setting changes a count."""
 
     batch_size: int = Field(
-        50_000, ge=1, description="The most messages of one partition in one write to Redis."
+        100_000, ge=1, description="The most messages of one partition in one write to Redis."
     )
     flush_seconds: float = Field(
         0.25, ge=0, description="How long a consumer that has caught up holds a new basket."

@@ -87,14 +87,10 @@ def _look_up(
 
 
 def _place(info: BlockInfo, head: Head, a: str, b: str | None) -> _Place:
-    def number(item: str | None) -> int | None:
-        at = bisect_left(head.items, item or "")
-        return at if at < len(head.items) and head.items[at] == item else None
-
-    first, second = number(a), number(b)
+    first, second = head.number(a), head.number(b or "")
     if first is None or second is None or first == second or not info.chunks["pairs"]:
         return _Place([first, second])
-    key = min(first, second) << column_bits(len(head.items)) | max(first, second)
+    key = min(first, second) << column_bits(head.size) | max(first, second)
     chunk = bisect_left(head.bases, key) - 1
     return _Place([first, second], f"pairs:{chunk}", key - head.bases[chunk])
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from stream_lism.baskets.repeats import Digests
 from stream_lism.blocks.codec import Block, decode_seen
 from stream_lism.blocks.format import BlockInfo
-from stream_lism.blocks.making import merged
+from stream_lism.blocks.making import fields_to_merge, merged
 from stream_lism.blocks.merging import due_merges
 from stream_lism.store.commits import commit, read_held
 from stream_lism.store.connection import Store
@@ -83,7 +83,7 @@ class StoredPartition:
         if not groups:
             return False
         infos = [info for group in groups for info in group]
-        blocks = iter(self._read([(info, info.all_fields) for info in infos]))
+        blocks = iter(self._read([wanted for group in groups for wanted in fields_to_merge(group)]))
         new = []
         for group in groups:
             with naming_damage(self._store, self.number, group):

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from stream_lism.baskets.batch import Baskets, Integers
+from stream_lism.baskets.batch import Baskets
+from stream_lism.baskets.runs import Integers
 from stream_lism.blocks.codec import decode_counts, decode_items, decode_sample
 from stream_lism.blocks.format import Section
 from stream_lism.blocks.sampling import Sample, joined

@@ -6,6 +6,7 @@ from itertools import combinations
 
 import pytest
 
+from stream_lism.blocks import merging
 from stream_lism.blocks.merging import FAN_IN
 from stream_lism.errors import DamageError, SettingsError
 from stream_lism.services import counter, dead_letters
@@ -185,14 +186,36 @@ def test_a_quiet_day_settles_into_one_block(fake, monkeypatch):
     assert fake.status().baskets == 80
 
 
-def test_a_damaged_block_stops_a_merge_by_name(fake):
-    fake.send(TEA)
+def test_large_blocks_that_share_few_pairs_do_not_settle(fake, monkeypatch):
+    monkeypatch.setattr(merging, "_MANY_PAIRS", 100)
+    varied, alike = [[f"i{n}" for n in range(20)]], [[f"i{n}" for n in range(20)]] * 2
+    for day, baskets in enumerate([varied, alike]):
+        for _ in range(3):
+            fake.send(*({"ts": JANUARY + day * DAY, "items": items} for items in baskets))
+            fake.consume()
+    assert sorted(info.baskets for info in fake.blocks()) == [1, 1, 1, 6]
+
+
+@pytest.mark.parametrize(("times", "field"), [(1, "members:0"), (5, "pairs:0")])
+def test_a_damaged_block_stops_a_merge_by_name(fake, times, field):
+    fake.send(*[TEA] * times)
     fake.consume()
     key = fake.store.keys.block(0, fake.blocks()[0].id)
-    fake.store.redis.hset(key, "pairs:0", b"noise")
-    fake.send(TEA)
+    fake.store.redis.hset(key, field, b"noise")
+    fake.send(*[TEA] * times)
     with pytest.raises(DamageError, match=key):
         fake.consume()
+
+
+@pytest.mark.parametrize("items", [8, 400])
+def test_merging_gives_the_same_counts_by_adding_or_by_recounting(fake, items):
+    baskets = random_baskets(600, items=items, days=1)
+    for first in range(0, 600, 200):
+        fake.send(*baskets[first : first + 200])
+        fake.consume()
+    [block] = fake.blocks()
+    assert (block.total > 4 * block.pairs) == (items == 8)
+    assert fake.counted() == independent_count(baskets)
 
 
 def test_a_dead_letter_sent_again_counts_once_in_a_rebuild_too(service):

@@ -8,7 +8,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stream_lism.baskets import coding
 from stream_lism.baskets.batch import shared_vocabulary
 from stream_lism.baskets.days import days_of
 from stream_lism.baskets.rules import from_rows
@@ -58,18 +57,6 @@ def test_a_vocabulary_too_large_for_32_bit_keys():
     service.consume()
     assert service.counted() == independent_count(baskets)
     assert (service.client.count("b34999", "z"), service.client.count("a1", "b2")) == (1, 0)
-
-
-@given(
-    st.sampled_from(
-        [ITEMS | st.none(), st.integers(-3, 3), st.integers(), ITEMS | st.integers()]
-    ).flatmap(st.lists)
-)
-def test_sorting_numbers_values_as_a_dict_does(values):
-    with patch.multiple(coding, _SAMPLE=3, _MOST_DISTINCT_FOR_A_DICT=1):
-        distinct, codes = coding.coded(values)
-    assert distinct == list(dict.fromkeys(values))
-    assert [distinct[code] for code in codes] == values
 
 
 @given(st.sets(st.integers(0, 99), min_size=25), st.lists(st.sets(st.integers(0, 99), max_size=3)))
