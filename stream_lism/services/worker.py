@@ -27,7 +27,13 @@ from stream_lism.store.feed import Definition, read_feed
 from stream_lism.store.lease import Lease
 from stream_lism.store.manifests import read_manifests
 from stream_lism.store.rebuild import is_rebuilding
-from stream_lism.store.snapshots import read_info, read_snapshot, write_model, write_snapshot
+from stream_lism.store.snapshots import (
+    Written,
+    read_info,
+    read_snapshot,
+    write_model,
+    write_snapshot,
+)
 from stream_lism.store.views import ViewReader
 from stream_lism.store.worker_notes import note_problem, note_source, read_worker_notes
 from stream_lism.suggesting.fit import fit_model
@@ -45,6 +51,7 @@ class _Term:
     publisher: Publisher
     refitter: Refitter
     source: str
+    written: Written | None = None
 
 
 class Worker(Role):
@@ -192,7 +199,8 @@ class Worker(Role):
             notes=tuple(mined.itemsets.notes),
         )
         with stage("store").time():
-            write_snapshot(
+            onto, term.written = term.written, None  # A failed write may still have happened.
+            term.written = write_snapshot(
                 self._store,
                 term.lease.token,
                 info,
@@ -200,6 +208,7 @@ class Worker(Role):
                 window=settings.window,
                 exclusions=exclusions,
                 previous=previous,
+                onto=onto,
             )
         with stage("publish").time():
             sent = term.publisher.publish(mined.itemsets, info)

@@ -4,8 +4,9 @@ Its tables are described in docs/redis.md. `lookups` reads them one item at a ti
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice
-from typing import TYPE_CHECKING, Any, TypeVar
+from itertools import chain, compress, islice
+from operator import ne
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from msgspec import Struct
 from msgspec.json import decode, encode
@@ -18,7 +19,15 @@ from stream_lism.output.changes import Change, changes_between
 from stream_lism.output.index import ids_by_name, positions_by_item
 from stream_lism.results import Itemset, SnapshotInfo
 from stream_lism.store.connection import Store, redis_errors
-from stream_lism.store.staging import ENTRIES_PER_COMMAND, Field, Hash, Ranking, replace_tables
+from stream_lism.store.staging import (
+    ENTRIES_PER_COMMAND,
+    MOST_ADDITIONS,
+    Additions,
+    Field,
+    Hash,
+    Ranking,
+    replace_tables,
+)
 
 if TYPE_CHECKING:
     from stream_lism.mining.mined import Mined
@@ -55,6 +64,13 @@ class About(Struct, frozen=True):
         )
 
 
+class Written(NamedTuple):
+    """A snapshot's revision and its tables of names, which the next one need only add to."""
+
+    revision: str
+    name_tables: dict[str, Mapping[str, bytes | str]]
+
+
 def write_snapshot(
     store: Store,
     token: str,
@@ -64,7 +80,8 @@ def write_snapshot(
     window: "WindowSettings",
     exclusions: Exclusions,
     previous: Sequence[Itemset],
-) -> None:
+    onto: Written | None = None,
+) -> Written:
     """Replace the snapshot, or raise and leave the last one whole."""
     about = {
         "info": encode(info),
@@ -74,16 +91,19 @@ def write_snapshot(
     }
     older = (change for change in read_changes(store) if change.version < info.version)
     changes = chain(changes_between(previous, mined.itemsets, info), older)
-    replace_tables(
+    name_tables = _name_tables(mined.names)
+    revision = replace_tables(
         store,
         token,
         "about",
         about,
         *_itemset_tables(mined.itemsets),
         *_profile_tables(mined.profiles()),
-        *_name_tables(mined.names),
+        *(_changed(name, fields, onto) for name, fields in name_tables.items()),
         Ranking("changes", map(encode, islice(changes, CHANGES_KEPT))),
+        base=onto.revision if onto else "",
     )
+    return Written(revision, name_tables)
 
 
 def write_model(store: Store, token: str, model: "Model") -> None:
@@ -117,11 +137,20 @@ def _profile_tables(profiles: Iterable[tuple[str, ItemProfile]]) -> Iterable[Has
     return Hash("related", related), Hash("substitutes", substitutes), Hash("profile", rest)
 
 
-def _name_tables(names: Mapping[str, str]) -> Iterator[Hash]:
+def _name_tables(names: Mapping[str, str]) -> dict[str, Mapping[str, bytes | str]]:
     ids, namesakes = ids_by_name(names)
-    yield Hash("names", names.items())
-    yield Hash("ids", ids.items())
-    yield Hash("namesakes", _encoded(namesakes.items()))
+    return {"names": names, "ids": ids, "namesakes": dict(_encoded(namesakes.items()))}
+
+
+def _changed(name: str, fields: Mapping[str, bytes | str], onto: Written | None) -> Hash:
+    """The whole table, unless it has lost nothing and gained little."""
+    if onto:
+        old = onto.name_tables[name]
+        new = list(compress(fields.items(), map(ne, fields.values(), map(old.get, fields))))
+        gained = sum(field not in old for field, _ in new)
+        if len(new) <= MOST_ADDITIONS and len(fields) == len(old) + gained:
+            return Additions(name, new)
+    return Hash(name, fields.items())
 
 
 def _encoded(fields: Iterable[tuple[str, object]]) -> Iterator[Field]:

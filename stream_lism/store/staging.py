@@ -13,20 +13,28 @@ from stream_lism.store.lease import LeaseLost
 STAGED_SECONDS = 600
 ENTRIES_PER_COMMAND = 500
 BYTES_PER_COMMAND = 256 * 1024
+MOST_ADDITIONS = 2_000
 
 # KEYS: the lease, then each table's live and staged key, the header's first.
-# ARGV: the token, the revision, then each table's command for its size, and that size.
+# ARGV: the token, the revision, the one that additions build on, then each table's kind and size.
 _SWAP = """
-if redis.call('HGET', KEYS[2], 'revision') == ARGV[2] then return 'done' end
+local current = redis.call('HGET', KEYS[2], 'revision')
+if current == ARGV[2] then return 'done' end
 if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 'lease lost' end
 for live = 2, #KEYS, 2 do
-  if redis.call(ARGV[live + 1], KEYS[live + 1]) ~= tonumber(ARGV[live + 2]) then
+  local kind = ARGV[live + 2]
+  local size = redis.call(kind == 'Ranking' and 'ZCARD' or 'HLEN', KEYS[live + 1])
+  if size ~= tonumber(ARGV[live + 3]) or kind == 'Additions' and current ~= ARGV[3] then
     return 'incomplete'
   end
 end
 for live = 2, #KEYS, 2 do
-  redis.call('UNLINK', KEYS[live])
-  if ARGV[live + 2] ~= '0' then
+  local adding, filled = ARGV[live + 2] == 'Additions', ARGV[live + 3] ~= '0'
+  if not adding then redis.call('UNLINK', KEYS[live]) end
+  if filled and adding then
+    redis.call('HSET', KEYS[live], unpack(redis.call('HGETALL', KEYS[live + 1])))
+    redis.call('UNLINK', KEYS[live + 1])
+  elseif filled then
     redis.call('RENAME', KEYS[live + 1], KEYS[live])
     redis.call('PERSIST', KEYS[live])
   end
@@ -45,6 +53,10 @@ class Hash:
     fields: Iterable[Field]
 
 
+class Additions(Hash):
+    """At most `MOST_ADDITIONS` fields to set in a table, whose other fields stay."""
+
+
 @dataclass(frozen=True)
 class Ranking:
     """A sorted set of distinct members, scored by their position from 0."""
@@ -54,23 +66,28 @@ class Ranking:
 
 
 def replace_tables(
-    store: Store, token: str, header: str, fields: Mapping[str, bytes], *tables: Hash | Ranking
-) -> None:
+    store: Store,
+    token: str,
+    header: str,
+    fields: Mapping[str, bytes],
+    *tables: Hash | Ranking,
+    base: str = "",
+) -> str:
     """Stage the tables and a small header hash, then swap them in if `token` holds the lease.
 
     The header gains a random `revision`, by which readers notice a swap and a swap that is sent
-    twice knows that it is done.
+    twice knows that it is done. Returns it. `Additions` go only onto the revision `base`.
     """
     revision = secrets.token_hex(8)
     tables = (Hash(header, [*fields.items(), ("revision", revision)]), *tables)
     staged = [store.keys.staged(f"{token}-{revision}", table.name) for table in tables]
-    keys, arguments = [store.keys.lease], [token, revision]
+    keys, arguments = [store.keys.lease], [token, revision, base]
     try:
         with redis_errors():
             for table, key in zip(tables, staged, strict=True):
                 size = _stage(store, key, table)
                 keys += [store.keys.snapshot(table.name), key]
-                arguments += ["HLEN" if isinstance(table, Hash) else "ZCARD", str(size)]
+                arguments += [type(table).__name__, str(size)]
             outcome = store.redis.eval(_SWAP, len(keys), *keys, *arguments)
         if outcome == b"lease lost":
             raise LeaseLost
@@ -80,6 +97,7 @@ def replace_tables(
         with suppress(LismError), redis_errors():
             store.redis.unlink(*staged)
         raise
+    return revision
 
 
 def _stage(store: Store, key: str, table: Hash | Ranking) -> int:

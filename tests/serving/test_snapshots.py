@@ -1,4 +1,5 @@
 import json
+import random
 from types import SimpleNamespace
 
 import pytest
@@ -14,14 +15,21 @@ from stream_lism.store.snapshots import read_changes, read_info, read_snapshot, 
 from tests.serving.shop import ROWS, TOKEN, baskets_of, info_of, itemset, publish
 
 
-def write(store, itemsets, version=1, previous=()):
-    names = {item: item for found in itemsets for item in found.items}
+def write(store, itemsets, version=1, previous=(), names=None, onto=None):
+    names = names or {item: item for found in itemsets for item in found.items}
     mined = SimpleNamespace(
         itemsets=itemsets, calibration=Calibration(), names=names, profiles=list
     )
     info, window = info_of(itemsets, version), WindowSettings()
-    write_snapshot(
-        store, TOKEN, info, mined, window=window, exclusions=Exclusions(), previous=previous
+    return write_snapshot(
+        store,
+        TOKEN,
+        info,
+        mined,
+        window=window,
+        exclusions=Exclusions(),
+        previous=previous,
+        onto=onto,
     )
 
 
@@ -82,6 +90,43 @@ def test_an_incomplete_staging_is_never_swapped_in(store, monkeypatch):
         write(store, [itemset("new", "cd")], 2)
     assert read_snapshot(store)[1] == [itemset("old", "ab")]
     assert not staged(store)
+
+
+def name_tables(store):
+    hashes = copy_snapshot(store).hashes
+    return [hashes[table] for table in ("names", "ids", "namesakes")]
+
+
+def test_adding_to_the_names_gives_what_writing_them_whole_does(store):
+    chance, names, written = random.Random(0), {"a": "A"}, None
+    for _ in range(40):
+        names = names | {chance.choice("abcdefgh"): chance.choice("ABCDEFGHb")}
+        if chance.random() < 0.2 and len(names) > 1:
+            del names[chance.choice(list(names))]
+        write(store, [], names=names, onto=written)
+        added = name_tables(store)
+        written = write(store, [], names=names)
+        assert added == name_tables(store)
+    assert not staged(store)
+
+
+def test_only_new_names_are_sent(store, monkeypatch):
+    def look(arguments):
+        key = next(a for a in arguments[2:] if "staged" in a and a.endswith(":names"))
+        sent.append(store.redis.hgetall(key))
+
+    sent, written = [], write(store, [], names={"a": "A", "b": "B"})
+    before_the_swap(store, monkeypatch, look)
+    write(store, [], names={"a": "A", "b": "B", "c": "C"}, onto=written)
+    assert sent == [{b"c": b"C"}]
+
+
+def test_names_are_never_added_to_another_revision(store):
+    written = write(store, [], names={"a": "A"})
+    write(store, [], names={"b": "B"})
+    with pytest.raises(OutageError, match="lost part"):
+        write(store, [], names={"a": "A", "c": "C"}, onto=written)
+    assert name_tables(store)[0] == {"b": b"B"}
 
 
 def test_a_swap_that_is_sent_again_does_no_harm(store, monkeypatch):
