@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 from msgspec.structs import replace
@@ -33,6 +34,7 @@ log = logging.getLogger(__name__)
 
 _RATE_SMOOTHING_SECONDS = 5.0
 _WARNINGS_KEPT = 5
+_REMINDER_SECONDS = 3_600
 _RECORDS_PER_MERGE = 2_000
 # A few large orders can hold more pairs than a day of baskets, so pairs bound a write's memory.
 _PAIRS_PER_WRITE = 20_000_000
@@ -155,7 +157,7 @@ class PartitionCounter:
         # Digests come before the roll-up, which may change with the catalogue.
         digests = digests_of(baskets)
         kept = days >= self._oldest_day(progress)
-        if not kept.all() and _PAST_RETENTION not in progress.warnings:
+        if not kept.all() and now - progress.warnings.get(_PAST_RETENTION, 0) > _REMINDER_SECONDS:
             progress = _warned(progress, [_PAST_RETENTION], now)
         undated = baskets.times // SECONDS_PER_DAY != days
         new = kept.copy()
@@ -243,7 +245,7 @@ class PartitionCounter:
 def _warned(progress: Progress, warnings: Sequence[str], now: float) -> Progress:
     for warning in warnings:
         log.warning("%s", warning)
-    latest = [*progress.warnings.items(), *((warning, now) for warning in warnings)]
+    latest = sorted((progress.warnings | dict.fromkeys(warnings, now)).items(), key=itemgetter(1))
     return replace(progress, warnings=dict(latest[-_WARNINGS_KEPT:]))
 
 

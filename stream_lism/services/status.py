@@ -15,9 +15,10 @@ from stream_lism.store.status import read_status
 def full_status(settings: Settings, store: Store) -> Status:
     try:
         with closing(KafkaBroker(settings.kafka)) as broker:
+            topic = broker.describe(settings.kafka.input_topic)
             spans = broker.spans(settings.kafka.input_topic)
     except LismError as error:
         status = read_status(store)
         warning = f"the lag is as the consumers last saw it, since {error}"
         return replace(status, warnings=(*status.warnings, warning))
-    return read_status(store, spans)
+    return read_status(store, topic.id if topic else "", spans)

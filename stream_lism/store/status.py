@@ -14,17 +14,23 @@ _RATE_HOLDS_SECONDS = 15
 WARNINGS_HOLD_SECONDS = 86_400
 
 
-def read_status(store: Store, spans: Mapping[int, tuple[int, int]] | None = None) -> Status:
-    """Lag is measured in the log's `spans` if given, or else is as the consumers last saw it."""
+def read_status(
+    store: Store, topic_id: str = "", spans: Mapping[int, tuple[int, int]] | None = None
+) -> Status:
+    """Lag is measured in that topic's `spans` if given, or else is as the consumers last saw it."""
     with redis_errors():
         manifests = read_manifests(store)
         info, problem = read_info(store), read_worker_notes(store).problem
     now = time.time()
     partitions = [manifest.progress for manifest in manifests]
     blocks = [block for manifest in manifests for block in manifest.blocks.values()]
-    offsets = {manifest.partition: manifest.progress.offset for manifest in manifests}
     lags = [own.lag for own in partitions]
     if spans is not None:
+        offsets = {
+            own.partition: own.progress.offset
+            for own in manifests
+            if own.progress.topic_id == topic_id
+        }
         lags = [end - max(start, offsets.get(at, 0)) for at, (start, end) in spans.items()]
     warnings = {
         text: None

@@ -12,6 +12,7 @@ from stream_lism.errors import DamageError, SettingsError
 from stream_lism.services import counter, dead_letters
 from stream_lism.services.dead_letters import Origin, Uncounted, send_again, waiting_letters
 from stream_lism.store import partition
+from stream_lism.store.status import read_status
 from tests.core.service import DAY, JANUARY, Service, independent_count, random_baskets, step_until
 
 TEA = ["tea", "jam"]
@@ -146,6 +147,32 @@ def test_a_topic_that_is_made_again_adds_to_the_counts(service):
     service.catch_up(consumer)
     consumer.close()
     assert service.client.count(*TEA) == 22
+
+
+def test_lag_is_that_of_the_topic_as_it_was_made_again(service):
+    def lag():
+        topic, spans = service.broker.describe(service.topic), service.broker.spans(service.topic)
+        return read_status(service.store, topic.id, spans).lag
+
+    service.send(*[TEA] * 10)
+    service.consume()
+    service.send(TEA)
+    assert lag() == 1
+    service.delete_topic(service.topic)
+    service.send(*[TEA] * 4)
+    assert lag() == 4
+
+
+def test_status_warns_for_as_long_as_baskets_come_too_late(fake, monkeypatch):
+    late, settings = {"ts": JANUARY, "items": TEA}, {"retention": {"days": 2}}
+    fake.send({"ts": JANUARY + 9 * DAY, "items": TEA}, late)
+    fake.consume(**settings)
+    later = time.time() + 2 * DAY
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert not fake.status().warnings
+    fake.send(late)
+    fake.consume(**settings)
+    assert ["older than retention.days" in text for text in fake.status().warnings] == [True]
 
 
 def test_a_setting_that_changes_what_an_item_is_is_refused(fake):
