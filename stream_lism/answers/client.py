@@ -53,9 +53,7 @@ class Client(Answers):
         self._store, self._window, self._lookups = store, window, Lookups(store)
 
     def close(self) -> None:
-        # The store connects on first use, which closing must not be.
-        if "redis" in vars(self._store):
-            self._store.redis.close()
+        self._store.close()
 
     def __enter__(self) -> Self:
         return self

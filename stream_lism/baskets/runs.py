@@ -1,5 +1,8 @@
 """Runs of any length that lie end to end in one array."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,3 +22,9 @@ def ranges(firsts: Integers, lengths: Integers) -> Integers:
     positions = (firsts - starts[:-1]).repeat(lengths)
     positions += np.arange(starts[-1])
     return positions
+
+
+def batches(costs: Integers, most: int) -> Iterator[tuple[int, int]]:
+    """Consecutive ranges of positions whose costs add up to about `most`; at least one."""
+    cuts = np.flatnonzero(np.diff(np.cumsum(costs) // most)) + 1
+    return pairwise([0, *cuts.tolist(), len(costs)])

@@ -3,19 +3,19 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from stream_lism.baskets.batch import Baskets, Vocabulary, shared_vocabulary
-from stream_lism.baskets.runs import Integers, ranges, starts_of
+from stream_lism.baskets.runs import Integers, batches, ranges, starts_of
 from stream_lism.blocks.format import column_bits
 from stream_lism.counting.triangle import (
     Numbers,
     Triangle,
     add_up,
     count_type,
-    cuts,
     key_type,
     tally,
 )
@@ -55,8 +55,13 @@ class Counts:
 
     def number(self, item: str) -> int | None:
         """The item's position in the vocabulary, if it has one."""
-        at = bisect_left(self.items, item)
-        return at if at < len(self.items) and self.items[at] == item else None
+        items = self._listed
+        at = bisect_left(items, item)
+        return at if at < len(items) and items[at] == item else None
+
+    @cached_property
+    def _listed(self) -> list[str]:
+        return list(self.items)
 
     def of_pair(self, first: str, second: str) -> PairCounts:
         a, b = self.number(first), self.number(second)
@@ -103,7 +108,7 @@ def count(baskets: Baskets) -> Counts:
     def by_rows() -> Iterator[tuple[Integers, Numbers]]:
         places = np.sort(members.astype(np.int64) << 32 | np.arange(len(members))) & 0xFFFFFFFF
         firsts = starts_of(occurrences)
-        for first, last in cuts(np.bincount(members, partners).astype(np.int64), PAIRS_AT_ONCE):
+        for first, last in batches(np.bincount(members, partners).astype(np.int64), PAIRS_AT_ONCE):
             yield pairs_from(places[firsts[first] : firsts[last]])
 
     if partners.sum() > 4 * PAIRS_AT_ONCE:

@@ -1,13 +1,12 @@
 """The upper triangle of pair counts, and how triangles over different vocabularies add up."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from stream_lism.baskets.runs import Integers, starts_of
+from stream_lism.baskets.runs import Integers, batches, starts_of
 from stream_lism.blocks.format import column_bits
 
 if TYPE_CHECKING:
@@ -101,13 +100,6 @@ def tally(keys: Integers, dtype: type[np.number]) -> tuple[Integers, Numbers]:
     return keys.take(bounds[:-1]), (bounds[1:] - bounds[:-1]).astype(dtype)
 
 
-def cuts(amounts: Integers, at_once: int) -> list[tuple[int, int]]:
-    """Consecutive ranges of positions, each with about `at_once` in all."""
-    running = np.cumsum(amounts)
-    inner = np.searchsorted(running, np.arange(at_once, amounts.sum(), at_once))
-    return list(pairwise(sorted({0, *inner.tolist(), len(running)})))
-
-
 def add_up(
     parts: Sequence[tuple[Triangle, Integers]], size: int, dtype: type[np.number]
 ) -> Triangle:
@@ -138,7 +130,7 @@ def _partial_sums(
         yield Triangle.of_matrix(_matrix(old.data.astype(dtype, copy=False), columns, lengths))
 
     amounts = np.array([len(part.values) for part, _ in small], np.int64)
-    for start, end in cuts(amounts, PAIRS_SUMMED_AT_ONCE):
+    for start, end in batches(amounts, PAIRS_SUMMED_AT_ONCE) if small else ():
         keys = np.concatenate([part.keys(numbers, size) for part, numbers in small[start:end]])
         values = np.concatenate([part.values for part, _ in small[start:end]])
         # Most counts are 1, and keys sort far faster alone than with their values.

@@ -137,6 +137,6 @@ def _translator(settings: FeedSettings, topic: str) -> "RegistryTranslator":
         from stream_lism.feeds.registry import RegistryTranslator
     except ImportError:
         raise SettingsError(
-            f"the {settings.format} format needs an extra: pip install 'stream-lism[registry]'"
+            f"the {settings.format} format needs an extra; in a clone: pip install '.[registry]'"
         ) from None
     return RegistryTranslator(settings, topic)

@@ -6,8 +6,8 @@ from typing import cast
 import numpy as np
 from scipy.sparse import csr_array
 
-from stream_lism.baskets.runs import Integers, ranges
-from stream_lism.mining.edges import Edges, batches, values_at
+from stream_lism.baskets.runs import Integers, batches, ranges
+from stream_lism.mining.edges import Edges, values_at
 
 # With more open triangles than this for each edge, the graph is too dense to gain by peeling.
 MOST_WEDGES_PER_EDGE = 30

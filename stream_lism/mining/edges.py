@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -14,6 +13,7 @@ from stream_lism.counting.triangle import Numbers
 
 # Small enough for the work on one slice to stay in the processor's cache.
 PAIRS_AT_ONCE = 1 << 20
+_SEARCHES_AT_ONCE = 1 << 13
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Edges:
         return Edges(self.size, self.first[at], self.second[at], self.counts[at])
 
     def ends(self, per_item: Numbers) -> tuple[Numbers, Numbers]:
-        return per_item[self.first], per_item[self.second]
+        return per_item.take(self.first), per_item.take(self.second)
 
     def marginals(self) -> Floats:
         """Equation 3, over these pairs alone."""
@@ -73,19 +73,22 @@ def values_at(matrix: csr_array, rows: Integers, columns: Integers) -> Numbers:
 
     Scipy's own indexing may scan a whole row for each entry, and rows of counts are long.
     """
-    if not matrix.nnz or not rows.size:
-        return np.zeros(rows.shape, matrix.dtype)
-    at = matrix.indptr[rows].astype(np.int64)
-    last = matrix.indptr[rows + 1] - 1
-    present = at <= last
-    for power in reversed(range(int((last - at).max(initial=0)).bit_length())):
-        probe = np.minimum(at + (1 << power), last)
-        at = np.where(matrix.indices[probe] <= columns, probe, at)
-    at *= present
-    return np.where(present & (matrix.indices[at] == columns), matrix.data[at], 0)
+    found = np.zeros(rows.size, matrix.dtype)
+    every_row, every_column = rows.ravel(), columns.ravel()
+    for start in range(0, rows.size if matrix.nnz else 0, _SEARCHES_AT_ONCE):
+        span = slice(start, start + _SEARCHES_AT_ONCE)
+        found[span] = _searched(matrix, every_row[span], every_column[span])
+    return found.reshape(rows.shape)
 
 
-def batches(costs: Numbers, most: int) -> Iterator[tuple[int, int]]:
-    """Consecutive ranges of positions whose costs add up to about `most`."""
-    cuts = np.flatnonzero(np.diff(np.cumsum(costs) // most)) + 1
-    return pairwise([0, *cuts.tolist(), len(costs)])
+def _searched(matrix: csr_array, rows: Integers, columns: Integers) -> Numbers:
+    """A binary search in every row at once."""
+    at, end = matrix.indptr.take(rows).astype(np.intp), matrix.indptr.take(rows + 1)
+    left = end - at
+    for _ in range(int(left.max() - 1).bit_length()):
+        half = left >> 1
+        left -= half
+        half *= matrix.indices.take(at + half, mode="clip") <= columns
+        at += half
+    present = (at < end) & (matrix.indices.take(at, mode="clip") == columns)
+    return np.where(present, matrix.data.take(at, mode="clip"), 0)

@@ -70,12 +70,11 @@ def explain(
     a: str,
     b: str,
     counts: PairCounts,
-    profile_a: ItemProfile | None,
-    profile_b: ItemProfile | None,
+    first: ItemProfile,
+    second: ItemProfile,
     calibration: Calibration,
 ) -> Explanation:
     """Retrace the stages for one pair. `counts` may be newer than the profiles."""
-    first, second = profile_a or ItemProfile(a), profile_b or ItemProfile(b)
     seen = counts.together if a != b else 0
     marginals, total = counts.marginals, counts.total
     if not (first.excluded or second.excluded):

@@ -42,13 +42,14 @@ class Ground:
         self.ties, self.worth = ties.data, ties.data.copy()
         self.covers = np.zeros(ties.nnz, np.int32)
         self.others = ties.indices.astype(np.intp)
+        self._places = np.arange(ties.nnz)
         self.totals = ties.sum(1)
         self.rows = list(map(slice, ties.indptr[:-1].tolist(), ties.indptr[1:].tolist()))
         # Scratch space, all zeros between uses, that numbers the few items at hand from 1.
         self.slots = np.zeros(ties.shape[0], np.intp)
 
     def clique(self, members: Sequence[int], id: str | None = None) -> Clique:
-        places = np.concatenate([np.arange(self.rows[m].start, self.rows[m].stop) for m in members])
+        places = np.concatenate([self._places[self.rows[member]] for member in members])
         others = self.others[places]
         self.slots[others] = np.arange(1, len(others) + 1)
         self.slots[members] = 0

@@ -15,7 +15,7 @@ from stream_lism.counting.view import View
 from stream_lism.mining.company import company_of
 from stream_lism.mining.describing import DIGITS
 from stream_lism.mining.edges import values_at
-from stream_lism.mining.explanation import Calibration, Explanation, ItemProfile, explain
+from stream_lism.mining.explanation import Calibration, ItemProfile
 from stream_lism.mining.neighbours import Neighbourhoods
 from stream_lism.mining.source import Source
 from stream_lism.results import Found, Itemset, Neighbour
@@ -60,10 +60,6 @@ class Mined:
     def profiles(self) -> Iterator[tuple[str, ItemProfile]]:
         """The profile of every item that has one."""
         return self._profiles(np.flatnonzero(self._telling))
-
-    def explain(self, a: str, b: str) -> Explanation:
-        counts = self._source.counts.of_pair(a, b)
-        return explain(a, b, counts, self.profile(a), self.profile(b), self.calibration)
 
     def graph(self) -> "nx.Graph[str]":
         """The linked items, with `name` and `baskets`; edges have `weight` and `count`."""

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.sparse import csr_array
 
-from stream_lism.baskets.runs import Integers, starts_of
+from stream_lism.baskets.runs import Integers, batches, starts_of
 from stream_lism.counting.triangle import Numbers
-from stream_lism.mining.edges import batches
 
 # An item with thousands of links would join millions of pairs, and says little about any of them.
 MOST_NEIGHBOURS = 100

@@ -30,6 +30,10 @@ class Store:
         """A `Redis` or a `RedisCluster`. Replies are bytes."""
         return self._connect()
 
+    def close(self) -> None:
+        if "redis" in vars(self):
+            self.redis.close()
+
 
 def open_store(settings: RedisSettings) -> Store:
     return Store(lambda: _connect(settings), settings.prefix)

@@ -190,5 +190,5 @@ def test_wrong_registry_settings_are_named_without_their_values(access, cause):
 
 def test_a_missing_extra_is_named(monkeypatch, registry):
     monkeypatch.setitem(sys.modules, "stream_lism.feeds.registry", None)
-    with pytest.raises(SettingsError, match=r"stream-lism\[registry\]"):
+    with pytest.raises(SettingsError, match=r"pip install .\.\[registry\]"):
         decoder(format="avro", registry={"url": registry.url})

@@ -15,6 +15,7 @@ from stream_lism.mining import chance, edges, evidence, paths
 from stream_lism.mining.evidence import benjamini_hochberg
 from stream_lism.mining.pipeline import mine_view
 from stream_lism.settings.mining import MiningSettings
+from tests.mining.explaining import explained
 from tests.mining.shops import holding, intents_of, mine, sets_of, shop
 
 INTENTS = intents_of(20)
@@ -133,7 +134,9 @@ def test_an_excluded_item_might_never_have_been_sold(method):
     without = [[item for item in row if not item.endswith("-0")] for row in ROWS]
     excluded, expected = mine(ROWS, method=method, exclude=["*-0"]), mine(without, method=method)
     assert excluded.itemsets and excluded.itemsets == expected.itemsets
-    assert excluded.explain("intent1-1", "intent1-2") == expected.explain("intent1-1", "intent1-2")
+    assert explained(excluded, "intent1-1", "intent1-2") == explained(
+        expected, "intent1-1", "intent1-2"
+    )
 
 
 def test_thresholds_that_are_given_still_apply():
@@ -147,7 +150,7 @@ def test_bulk_orders_are_mined_only_when_they_are_the_business():
     few, many = mine(ROWS + orders), mine(ROWS[:100] + orders)
     assert not holding(few, "pallet0-0") and "restocking" in few.itemsets.notes[0]
     assert "pallet0-0" in few.names
-    assert many.calibration.with_bulk and many.explain("pallet0-0", "pallet0-1").kept
+    assert many.calibration.with_bulk and explained(many, "pallet0-0", "pallet0-1").kept
 
 
 def test_past_the_limit_on_links_the_best_proven_stay(monkeypatch):

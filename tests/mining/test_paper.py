@@ -16,6 +16,7 @@ from stream_lism.counting.view import view_of
 from stream_lism.mining import cliques, edges, paper, support
 from stream_lism.mining.pipeline import mine_view
 from stream_lism.settings.mining import MiningSettings
+from tests.mining.explaining import explained
 from tests.mining.shops import BACKGROUND, intents_of, mine, sets_of, shop
 
 
@@ -85,7 +86,7 @@ def test_every_stage_follows_the_equations(monkeypatch, measure, threshold, smoo
         assert inner[itemset.weakest_pair.items] == pytest.approx(min(inner.values()))
         assert all(a >= b - 1e-9 for a, b in itertools.pairwise(central))
     for pair in list(rounds[0])[::40]:
-        told = mined.explain(*pair)
+        told = explained(mined, *pair)
         assert told.consistency_before == pytest.approx(rounds[0][pair], abs=1e-6)
         assert told.kept == (pair in links)
         assert told.stage == ("denoising" if rounds[0][pair] > threshold else "consistency")

@@ -16,6 +16,7 @@ from stream_lism.exclusions import Exclusions
 from stream_lism.mining.explanation import Calibration, ItemProfile, explain, related, substitutes
 from stream_lism.mining.pipeline import mine_view
 from stream_lism.settings.mining import MiningSettings
+from tests.mining.explaining import explained
 from tests.mining.shops import BACKGROUND, intents_of, mine, shop
 
 ROWS = shop(intents_of(20), 1500)
@@ -39,12 +40,12 @@ def mined():
     ],
 )
 def test_an_explanation_names_the_stage(mined, a, b, stage, words):
-    told = mined.explain(a, b)
+    told = explained(mined, a, b)
     assert (told.stage, told.kept) == (stage, words == "Kept") and words in told.verdict
 
 
 def test_an_explanation_gives_the_counts(mined):
-    told = mined.explain("intent0-0", "intent0-1")
+    told = explained(mined, "intent0-0", "intent0-1")
     assert told.count == sum({"intent0-0", "intent0-1"} <= set(row) for row in ROWS)
     assert told.lift == pytest.approx(told.count / told.expected)
     assert 0 < told.consistency_before < told.consistency_after <= 1
@@ -53,7 +54,7 @@ def test_an_explanation_gives_the_counts(mined):
 def test_every_verdict_agrees_with_the_graph():
     mined = mine(shop(intents_of(40), 300))
     graph, items = mined.graph(), sorted(mined.names)[:30]
-    told = [mined.explain(a, b) for a in items for b in items if a < b and a[:8] == b[:8]]
+    told = [explained(mined, a, b) for a in items for b in items if a < b and a[:8] == b[:8]]
     assert all(t.kept == graph.has_edge(*t.items) and t.stage != "pending" for t in told)
     assert any(t.kept for t in told) and any("Luck" in t.verdict for t in told)
 
@@ -66,7 +67,9 @@ def test_stored_profiles_explain_newer_counts():
     calibration = stored(mined.calibration, Calibration)
     assert stored(mined.profile("left0"), ItemProfile) == mined.profile("left0")
     newer = count(from_rows(BACKGROUND + [["x", "y"]] * 10)).of_pair("x", "y")
-    assert explain("x", "y", newer, None, None, calibration).stage == "pending"
+    assert (
+        explain("x", "y", newer, ItemProfile("x"), ItemProfile("y"), calibration).stage == "pending"
+    )
 
 
 def test_related_items_are_the_links_best_first(mined):

@@ -12,6 +12,7 @@ from stream_lism.counting.view import view_of
 from stream_lism.mining.pipeline import mine_view
 from stream_lism.settings.mining import MiningSettings
 from stream_lism.settings.window import WindowSettings
+from tests.mining.explaining import explained
 from tests.mining.shops import BACKGROUND, BACKGROUND_SETS, holding, intents_of, mine, sets_of, shop
 
 METHODS = pytest.mark.parametrize("method", ["auto", "paper"])
@@ -111,4 +112,4 @@ def test_denoising_owns_up_to_an_empty_result():
     noise = [[f"a{i}", f"b{j}"] for i in range(3) for j in range(3)] * 20
     mined = mine(noise + [["x", "y", "z"]] * 5, method="paper")
     assert not mined.itemsets and "denoising" in mined.itemsets.notes[0]
-    assert mined.explain("x", "y").verdict.startswith("Dropped by denoising")
+    assert explained(mined, "x", "y").verdict.startswith("Dropped by denoising")
