@@ -12,7 +12,7 @@ from stream_lism.baskets.batch import Integers, ranges
 from stream_lism.files.formats.text import Text
 from stream_lism.files.outcome import Report
 from stream_lism.files.tables.cells import SEPARATORS, is_bracketed
-from stream_lism.files.tables.table import CELLS_PER_BLOCK, Block, Body, Row, Table
+from stream_lism.files.tables.table import Block, Body, Row, Table
 
 # Below this, loading polars takes longer than it saves.
 SMALLEST_FAST_BLOCK = 2 << 20
@@ -51,7 +51,7 @@ class Delimited(Table):
             fast = fast or FastCsv(self._separator, body.most, wanted)
             fast.add(block, self._next_line + np.append(0, ends[:-1]))
             self._next_line += int(ends[-1])
-            if fast.cells > CELLS_PER_BLOCK:
+            if fast.cells > body.cells_per_block:
                 yield from fast.flush()
         if fast is not None:
             yield from fast.flush()

@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_lism.files.outcome import Report
 from stream_lism.files.tables.cells import text_of
-from stream_lism.files.tables.table import CELLS_PER_BLOCK, Block, Body, Column, Row, Table
+from stream_lism.files.tables.table import Block, Body, Column, Row, Table
 
 _FIRST_ROWS = 1_000
 
@@ -30,7 +30,7 @@ class PandasTable(Table):
             yield from enumerate(_plain_values(part), first + 1)
 
     def blocks(self, wanted: Sequence[int], body: Body) -> Iterator[Block]:
-        step = CELLS_PER_BLOCK // len(wanted)
+        step = body.cells_per_block // len(wanted)
         for first in range(0, len(self._frame), step):
             part = self._frame.iloc[first : first + step]
             columns = {at: _column_from(part.iloc[:, at]) for at in wanted}
@@ -51,6 +51,6 @@ def _column_from(cells: Any) -> Column:
         codes, values = cells.factorize()
     except (TypeError, NotImplementedError):  # A column of lists.
         return Column(_plain_values(cells), np.arange(len(cells)))
-    return Column(
-        [*values.tolist(), None], np.where(codes < 0, len(values), codes).astype(np.int32)
-    )
+    gaps = codes < 0
+    listed = [*values.tolist(), None] if gaps.any() else values.tolist()
+    return Column(listed, np.where(gaps, len(values), codes).astype(np.int32))

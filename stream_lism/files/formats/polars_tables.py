@@ -61,9 +61,10 @@ def coded_column(cells: pl.Series) -> Column:
     numbers = cells.to_physical()
     used = numbers.drop_nulls().to_numpy()
     size = int(used.max()) + 1 if len(used) else 0
-    values = pl.int_range(size, dtype=pl.UInt32, eager=True).cat.to(cells.dtype)
-    codes = numbers.fill_null(size).to_numpy() if cells.has_nulls() else used
-    return Column([*values.cast(pl.String).to_list(), None], codes.view(np.int32))
+    texts = pl.int_range(size, dtype=pl.UInt32, eager=True).cat.to(cells.dtype).cast(pl.String)
+    if not cells.has_nulls():
+        return Column(texts.to_list(), used.view(np.int32))
+    return Column([*texts.to_list(), None], numbers.fill_null(size).to_numpy().view(np.int32))
 
 
 def parquet_table(file: BinaryIO, report: Report) -> PolarsTable:

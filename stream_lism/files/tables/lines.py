@@ -1,5 +1,6 @@
 """Gathering line items, in any order, into baskets."""
 
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -24,7 +25,9 @@ RECEIPT_GAP_HOURS = 4
 
 def read_lines(table: Table, sample: Sample, plan: Plan, order: DayOrder | None) -> Baskets:
     report = table.report
-    numbers, columns = joined(list(table.blocks(plan.columns, sample.body)), plan.columns)
+    # Every line is needed at once, and joining blocks means numbering their values again.
+    body = replace(sample.body, cells_per_block=sys.maxsize)
+    numbers, columns = joined(list(table.blocks(plan.columns, body)), plan.columns)
     stand_ins = columns[plan.name] if plan.name is not None and plan.name_stands_in else None
     items, item_faults = line_items(
         columns[plan.items[0]], stand_ins, report, with_counts=plan.quantity is None

@@ -18,8 +18,6 @@ from stream_lism.files.tables.cells import text_of
 Row = tuple[int, Sequence[object]]
 
 ROWS_PER_BATCH = 500
-# A wide table is handed over in blocks of about this size, to bound memory.
-CELLS_PER_BLOCK = 15_000_000
 
 
 class Column(NamedTuple):
@@ -47,6 +45,8 @@ class Body:
     start: int
     fewest: int
     most: int
+    # A wide table is handed over in blocks of about this size, to bound memory.
+    cells_per_block: int = 15_000_000
 
 
 class Table(ABC):
@@ -72,7 +72,7 @@ class Table(ABC):
         builder = BlockBuilder(wanted)
         for batch in batches(sound):
             builder.add_rows(batch)
-            if builder.cells > CELLS_PER_BLOCK:
+            if builder.cells > body.cells_per_block:
                 yield builder.block()
                 builder = BlockBuilder(wanted)
         if builder.cells:
