@@ -56,15 +56,15 @@ def regress(counts: Counts, allowed: Mask) -> Regression:
     variances = occurrences + penalties - usual**2
 
     room = np.minimum(np.ceil(NEIGHBOURS_PER_ROOT * np.sqrt(occurrences)), MOST_NEIGHBOURS)
-    starts = starts_of(room.astype(np.int64))
+    # Unsigned places spare the compiled loops a test for a negative index at every step.
+    starts: Integers = starts_of(room.astype(np.int64)).astype(np.uint32)
     arrays = pairs.indptr.astype(np.int64), pairs.indices.astype(np.int32, copy=False), pairs.data
     neighbours, covariances = _strongest(*arrays, usual, (occurrences + ridge) ** -0.5, starts)
     filled = neighbours >= 0
     starts, neighbours = starts_of(filled.view(np.int8))[starts], neighbours[filled]
 
-    incoming, residuals = _solve_all(
-        starts, neighbours, covariances[filled], variances, *_dense_corner(pairs, usual)
-    )
+    near = starts.astype(np.uint32), neighbours.view(np.uint32), covariances[filled]
+    incoming, residuals = _solve_all(*near, variances, *_dense_corner(pairs, usual))
     residuals = np.maximum(residuals, penalties)
     weights = incoming * residuals[neighbours] / np.repeat(residuals, np.diff(starts))
     matrix = csr_array((weights.clip(-1, 1), neighbours, starts), (size, size))
@@ -109,15 +109,16 @@ def _strongest(
                 if strength <= weakest[item]:
                     continue
                 top, end = starts[item], starts[item + 1]
-                slot, child = top, top + 1
+                slot, child = top, np.uint32(top + 1)
                 while child < end:
-                    if child + 1 < end and strengths[child + 1] < strengths[child]:
-                        child += 1
+                    sibling = np.uint32(child + 1)
+                    if sibling < end and strengths[sibling] < strengths[child]:
+                        child = sibling
                     if strengths[child] >= strength:
                         break
                     strengths[slot], neighbours[slot] = strengths[child], neighbours[child]
                     covariances[slot] = covariances[child]
-                    slot, child = child, 2 * child - top + 1
+                    slot, child = child, np.uint32(2 * child - top + 1)
                 strengths[slot], neighbours[slot], covariances[slot] = strength, other, covariance
                 weakest[item] = strengths[top]
     return neighbours, covariances
