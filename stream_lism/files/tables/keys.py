@@ -59,8 +59,11 @@ def _id_text(value: object) -> str:
 
 def as_text(column: Column) -> tuple[list[str], Integers]:
     """The column with values that differ only in spaces or in type made one."""
-    texts, merged = column_of(list(map(_id_text, column.values)))
-    return list(map(str, texts)), merged[column.codes]
+    texts = list(map(_id_text, column.values))
+    if len(set(texts)) == len(texts):
+        return texts, column.codes
+    distinct, merged = column_of(texts)
+    return list(map(str, distinct)), merged[column.codes]
 
 
 def combined(parts: Sequence[tuple[list[str], Integers]]) -> Integers:
