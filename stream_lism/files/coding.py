@@ -18,18 +18,24 @@ class Coder:
         self._codes: list[Integers] = [np.empty(0, np.int32)]
 
     def add(self, cells: Sequence[object]) -> None:
-        code = self._code_of.__getitem__
-        try:
-            codes = np.fromiter(map(code, cells), np.int32, len(cells))
-        except TypeError:
-            codes = np.fromiter(map(code, map(_hashable, cells)), np.int32, len(cells))
-        self._codes.append(codes)
+        self._codes.append(self._coded(cells))
+
+    def add_coded(self, values: Sequence[object], codes: Integers) -> None:
+        """Add cells that were numbered elsewhere: cell `i` is `values[codes[i]]`."""
+        self._codes.append(self._coded(values)[codes])
 
     def values(self) -> list[object]:
         return list(self._code_of)
 
     def codes(self) -> Integers:
         return np.concatenate(self._codes)
+
+    def _coded(self, cells: Sequence[object]) -> Integers:
+        code = self._code_of.__getitem__
+        try:
+            return np.fromiter(map(code, cells), np.int32, len(cells))
+        except TypeError:
+            return np.fromiter(map(code, map(_hashable, cells)), np.int32, len(cells))
 
 
 def _hashable(cell: object) -> object:

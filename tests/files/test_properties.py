@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stream_lism.errors import InputError
-from stream_lism.files.formats import delimited, fast_csv
+from stream_lism.files.formats import delimited, fast_csv, json_files, long_text
 from tests.files.test_formats import json_lines, workbook
 
 items = st.text("ab,;|:{\t\n\"' é🌮=0", max_size=5).map(lambda middle: f"p{middle}q")
@@ -93,6 +93,32 @@ def test_the_fast_csv_parser_agrees_with_the_plain_one(read, monkeypatch):
             fast = read(text)
         assert (list(fast.baskets), fast.rejected) == (list(plain.baskets), plain.rejected)
     assert len(fast_blocks) > 40
+
+
+def test_long_json_columns_are_read_as_short_ones_are(read, monkeypatch):
+    rng = random.Random(0)
+    items = ["a", "b", "é", " a", "7", "", None] * 8 + [7, 7.5, True, ["a"]]
+    runs = []
+    add_coded = long_text.TextCoder.add_coded
+    monkeypatch.setattr(
+        long_text.TextCoder, "add_coded", lambda *args: runs.append(add_coded(*args))
+    )
+    for _ in range(20):
+        text = json_lines({"order": f"n{at // 4}", "item": rng.choice(items)} for at in range(80))
+        short = read(text, "lines.jsonl")
+        with monkeypatch.context() as patch:
+            patch.setattr(long_text, "FIRST_FAST_ROW", rng.randrange(20))
+            patch.setattr(long_text, "ROWS_AT_ONCE", rng.randrange(1, 30))
+            patch.setattr(json_files.Entries, "batches", in_batches_of_three(text))
+            long = read(text, "lines.jsonl")
+        assert (list(long.baskets), long.rejected) == (list(short.baskets), short.rejected)
+        assert list(long.baskets.ids) == list(short.baskets.ids)
+    assert len(runs) > 40
+
+
+def in_batches_of_three(text):
+    lines = text.encode().splitlines()
+    return lambda _: (lines[at : at + 3] for at in range(0, len(lines), 3))
 
 
 WORDS = [

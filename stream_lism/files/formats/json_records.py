@@ -10,6 +10,7 @@ from stream_lism.baskets.batch import Baskets
 from stream_lism.errors import InputError
 from stream_lism.feeds.faults import map_past_errors
 from stream_lism.feeds.reader import PARSE_ERRORS
+from stream_lism.files.formats.long_text import TextCoder
 from stream_lism.files.outcome import Report
 from stream_lism.files.tables.baskets import read_table
 from stream_lism.files.tables.cells import quoted
@@ -30,7 +31,7 @@ class Records(Table):
             yield from zip(numbers, map(msgspec.structs.astuple, records), strict=True)
 
     def blocks(self, wanted: Sequence[int], body: Body) -> Iterator[Block]:
-        builder = BlockBuilder(wanted)
+        builder = BlockBuilder(wanted, TextCoder)
         for numbers, records in self._decoded(wanted):
             builder.add(numbers, [list(map(attrgetter(f"c{at}"), records)) for at in wanted])
         yield builder.block()

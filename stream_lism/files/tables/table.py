@@ -92,11 +92,11 @@ class Table(ABC):
 class BlockBuilder:
     """Codes a few rows at a time, while their cells are still in the processor's cache."""
 
-    def __init__(self, wanted: Sequence[int]) -> None:
+    def __init__(self, wanted: Sequence[int], coder: type[Coder] = Coder) -> None:
         self.cells = 0
         self._wanted = wanted
         self._numbers: list[Integers] = [np.empty(0, np.int64)]
-        self._coders = [Coder() for _ in wanted]
+        self._coders = [coder() for _ in wanted]
 
     def add(self, numbers: Sequence[int], columns: Sequence[Sequence[object]]) -> None:
         self.cells += len(numbers) * len(columns)
@@ -137,10 +137,7 @@ def joined(blocks: Sequence[Block], wanted: Iterable[int]) -> Block:
 
 
 def _joined(parts: Sequence[Column]) -> Column:
-    values, merged = column_of([value for part in parts for value in part.values])
-    codes: list[Integers] = [np.empty(0, np.int32)]
-    first = 0
+    coder = Coder()
     for part in parts:
-        codes.append(merged[first:][part.codes])
-        first += len(part.values)
-    return Column(values, np.concatenate(codes))
+        coder.add_coded(*part)
+    return Column(coder.values(), coder.codes())
