@@ -34,15 +34,22 @@ def measure() -> list[Row]:
     return [*rows, *_suggestions(scaled("cj_product", "groceries"))]
 
 
-def _frequent(name: str, share: float) -> Iterator[Row]:
-    baskets, fim = _read(name), _peer("fim")
-    encoder, patterns = _peer("mlxtend.preprocessing"), _peer("mlxtend.frequent_patterns")
-    pandas = _peer("pandas")
+def mlxtend_fpgrowth(baskets: list[list[str]], share: float) -> Callable[[], Any]:
+    """The call to time, with its code loaded. A sparse frame is quicker than a dense one."""
+    encoder, pandas = _peer("mlxtend.preprocessing").TransactionEncoder(), _peer("pandas")
+    patterns = _peer("mlxtend.frequent_patterns")
 
     def fpgrowth() -> Any:
-        fitted = encoder.TransactionEncoder().fit(baskets)
-        one_hot = pandas.DataFrame(fitted.transform(baskets), columns=fitted.columns_)
+        flags = encoder.fit_transform(baskets, sparse=True)
+        one_hot = pandas.DataFrame.sparse.from_spmatrix(flags, columns=encoder.columns_)
         return patterns.fpgrowth(one_hot, share, use_colnames=True)
+
+    return fpgrowth
+
+
+def _frequent(name: str, share: float) -> Iterator[Row]:
+    baskets, fim = _read(name), _peer("fim")
+    fpgrowth = mlxtend_fpgrowth(baskets, share)
 
     def eclat() -> Any:
         return fim.eclat(baskets, supp=100 * share)
