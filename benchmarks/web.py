@@ -43,12 +43,12 @@ def measure() -> list[Row]:
             service.run("worker", "--once")
             itemsets = service.client.itemsets()
             require_equal(len(itemsets), size, "itemsets")
-            with _serving(service) as address:
+            with serving(service) as address:
                 return [*_api(address, itemsets), *_page(address, itemsets)]
 
 
 @contextmanager
-def _serving(service: Deployment) -> Iterator[str]:
+def serving(service: Deployment) -> Iterator[str]:
     command, env = [*STREAM_LISM, "serve", "--port", "0"], environment(service.env)
     with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as process:
         try:
