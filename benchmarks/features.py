@@ -49,11 +49,13 @@ def _summary(row: Row) -> str:
 def _rows(kafka: Kafka, name: str) -> list[Row]:
     with tempfile.TemporaryDirectory() as place, deployment(kafka, new_topic(kafka)) as service:
         baskets, folder = [basket["items"] for basket in baskets_of(name)], Path(place)
-        rows = [*_in_python(baskets), *_on_a_file(service, name, folder)]
+        rows = list(_in_python(baskets))
         rows.append(Row("`produce FILE`", "CPU s", [service.run("produce", data_set(name)).cpu]))
         service.catch_up()
         service.run("worker", "--once")
         require_equal(service.client.status().baskets, len(baskets), "baskets produced")
+        # After the worker, so that no command is timed while it compiles its code.
+        rows += _on_a_file(service, name, folder)
         central = [found.items[0] for found in service.client.itemsets(top=QUESTIONS)]
         pairs = [(item, service.client.related(item)[0].item) for item in central]
         carts = [basket for basket in baskets if len(basket) > 1][:QUESTIONS]
