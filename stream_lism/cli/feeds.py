@@ -79,7 +79,7 @@ def inspect(
             found = read_file(file, settings.files, settings.feed, progress)
     baskets = load_catalogue(settings.catalogue).apply(found.baskets)
     note(*found.notes)
-    output.show(plain_baskets(baskets), _basket_cells, limit=_ROWS_SHOWN)
+    output.show(plain_baskets(baskets), _basket_cells, limit=_ROWS_SHOWN, total=len(baskets))
     shown = found.rejected[:_ROWS_SHOWN] if output.for_a_person else found.rejected
     note(*(f"Rejected {place}: {reason}" for place, reason in shown))
     if hidden := len(found.rejected) - len(shown):

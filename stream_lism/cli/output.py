@@ -77,16 +77,18 @@ class Output:
         *,
         title: str | None = None,
         limit: int | None = ROWS_FOR_A_PERSON,
+        total: int | None = None,
     ) -> None:
         """Give out structs or dicts, then their `notes` if they have any.
 
         Programs get every row whole. A person gets a table of the first `limit`, whose headings
-        and values `cells` gives.
+        and values `cells` gives. Knowing the `total` spares making the other rows to count them.
         """
         if self.for_a_person:
             remaining = iter(rows)
-            print_table(map(cells, islice(remaining, limit)), title=title)
-            if hidden := sum(1 for _ in remaining):
+            shown = list(map(cells, islice(remaining, limit)))
+            print_table(shown, title=title)
+            if hidden := sum(1 for _ in remaining) if total is None else total - len(shown):
                 note(f"{hidden:,} more not shown: --json and --output give them all.")
         else:
             self.write(rows)

@@ -6,8 +6,8 @@ from itertools import chain, count
 
 import numpy as np
 
-from stream_lism.baskets.batch import Integers
 from stream_lism.baskets.rules import Packed, pack_lines
+from stream_lism.baskets.runs import Integers
 
 
 class Coder:

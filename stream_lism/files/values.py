@@ -1,7 +1,6 @@
 """Baskets from whatever a Python caller has."""
 
 import os
-import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -10,16 +9,8 @@ import numpy as np
 from stream_lism.baskets.batch import Baskets
 from stream_lism.baskets.rules import from_rows, pack_lines
 from stream_lism.errors import InputError
-from stream_lism.files.outcome import Reading, Report, rejection_note
+from stream_lism.files.outcome import Reading, Report
 from stream_lism.settings.files import FileSettings
-
-
-def to_baskets(data: Any, settings: FileSettings | None = None) -> Baskets:
-    """The baskets of `to_reading`, with a warning if any row was rejected."""
-    reading = to_reading(data, settings)
-    if reading.rejected:
-        warnings.warn(rejection_note(reading.rejected), stacklevel=2)
-    return reading.baskets
 
 
 def to_reading(data: Any, settings: FileSettings | None = None) -> Reading:

@@ -23,6 +23,9 @@ from stream_lism.results import Found, Itemset, Neighbour
 if TYPE_CHECKING:
     import networkx as nx
 
+# Most of a profile's cost is fixed, so those of the next items come nearly free.
+_PROFILES_AT_ONCE = 64
+
 
 @dataclass(frozen=True)
 class Mined:
@@ -39,6 +42,7 @@ class Mined:
     _source: Source = field(repr=False)
     _links: csr_array = field(repr=False)
     _marginals: Floats = field(repr=False)
+    _profiled: dict[int, dict[str, ItemProfile]] = field(default_factory=dict, repr=False)
 
     @cached_property
     def names(self) -> dict[str, str]:
@@ -55,7 +59,11 @@ class Mined:
         number = self._source.counts.number(item)
         if number is None or not self._telling[number]:
             return None
-        return dict(self._profiles(np.array([number]))).get(item)
+        first = number - number % _PROFILES_AT_ONCE
+        if first not in self._profiled:
+            telling = np.flatnonzero(self._telling[first : first + _PROFILES_AT_ONCE])
+            self._profiled[first] = dict(self._profiles(first + telling))
+        return self._profiled[first].get(item)
 
     def profiles(self) -> Iterator[tuple[str, ItemProfile]]:
         """The profile of every item that has one."""

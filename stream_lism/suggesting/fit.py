@@ -1,6 +1,6 @@
 """Fitting the suggestion model to a window's counts."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,7 +21,7 @@ BEST_SELLERS = 100
 class Model:
     """`weights[a, b]` is what holding item `a` adds to item `b`, in `WEIGHT_UNITS`."""
 
-    items: Sequence[str]
+    items: list[str]
     numbers: Mapping[str, int]
     names: Mapping[str, str]
     weights: csr_array
@@ -56,9 +56,10 @@ def fit_model(view: View, exclusions: Exclusions | None = None) -> Model:
     weights = regression.weights
     weights.data = np.rint(weights.data * WEIGHT_UNITS).astype(np.int32)
     weights.eliminate_zeros()
-    numbers = {counts.items[number]: number for number in np.flatnonzero(allowed).tolist()}
+    items = list(counts.items)
+    numbers = {items[number]: number for number in np.flatnonzero(allowed).tolist()}
     popular = _popular(counts, allowed, regression.baselines, view.names)
-    return Model(counts.items, numbers, view.names, weights, popular)
+    return Model(items, numbers, view.names, weights, popular)
 
 
 def typical_counts(view: View) -> Counts:

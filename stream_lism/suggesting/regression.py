@@ -13,7 +13,8 @@ from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from stream_lism.baskets.batch import Floats, Integers, Mask, starts_of
+from stream_lism.baskets.batch import Floats, Mask
+from stream_lism.baskets.runs import Integers, starts_of
 from stream_lism.counting.counts import Counts
 from stream_lism.counting.triangle import Numbers
 

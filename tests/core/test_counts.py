@@ -15,7 +15,7 @@ from stream_lism.counting import counts, triangle
 from stream_lism.counting.counts import count, sum_counts
 from stream_lism.counting.view import view_of
 from stream_lism.errors import InputError
-from stream_lism.files.values import to_baskets
+from stream_lism.files.values import to_reading
 from stream_lism.settings.window import WindowSettings
 from tests.core.service import DAY, JANUARY, Service, as_counters, independent_count, random_baskets
 
@@ -99,4 +99,7 @@ def test_a_file_and_the_stream_agree_under_a_window_and_a_half_life(tmp_path, fa
     expected = independent_count(baskets, [0.5**age if age < 5 else 0 for age in ages])
     window = {"days": 5, "half_life_days": 1}
     assert fake.counted(**window) == expected
-    assert as_counters(view_of(to_baskets(path), WindowSettings(**window)).everything) == expected
+    assert (
+        as_counters(view_of(to_reading(path).baskets, WindowSettings(**window)).everything)
+        == expected
+    )

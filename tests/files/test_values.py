@@ -9,7 +9,7 @@ import pytest
 from scipy import sparse
 
 from stream_lism.errors import InputError
-from stream_lism.files.values import to_baskets, to_reading
+from stream_lism.files.values import to_reading
 from stream_lism.settings.files import FileSettings
 
 BASKETS = [["jam", "tea"], ["rice"]]
@@ -24,6 +24,10 @@ TABLES = {
     "flags": {"tea": [True, False], "jam": [True, None], "rice": [False, True]},
     "counts": {"tea": [3, 0], "jam": [2, 0], "rice": [0, 5]},
 }
+
+
+def to_baskets(*arguments):
+    return to_reading(*arguments).baskets
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pl.LazyFrame])
@@ -67,8 +71,7 @@ def test_a_matrix_has_its_column_numbers_for_items(matrix):
 def test_a_rejected_row_is_never_silent():
     frame = pl.DataFrame({"order": [1, None, 1], "item": ["a", "b", "c"]})
     assert to_reading(frame).rejected == [("row 2", "it has no basket id")]
-    with pytest.warns(UserWarning, match="row 2"):
-        to_baskets(frame)
+    assert [place for place, _ in to_reading(frame).rejected] == ["row 2"]
 
 
 @pytest.mark.parametrize("data", [5, None, {"a": ["b"]}, ["tea", "jam"]])

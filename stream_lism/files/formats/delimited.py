@@ -8,7 +8,7 @@ from itertools import count, repeat
 
 import numpy as np
 
-from stream_lism.baskets.batch import Integers, ranges
+from stream_lism.baskets.runs import Integers, ranges
 from stream_lism.files.formats.text import Text
 from stream_lism.files.outcome import Report
 from stream_lism.files.tables.cells import SEPARATORS, is_bracketed

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from stream_lism.baskets.batch import Integers
+from stream_lism.baskets.runs import Integers
 from stream_lism.files.formats.polars_tables import coded_column, new_dictionary
 from stream_lism.files.tables.table import Block
 

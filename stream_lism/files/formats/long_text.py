@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from stream_lism.baskets.batch import Integers
+from stream_lism.baskets.runs import Integers
 from stream_lism.files.coding import Coder
 
 if TYPE_CHECKING:

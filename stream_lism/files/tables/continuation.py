@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stream_lism.baskets.batch import Integers
+from stream_lism.baskets.runs import Integers
 from stream_lism.files.tables import keys
 from stream_lism.files.tables.roles import Role, columns_for, has_role, plain
 from stream_lism.files.tables.sample import Sample

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_lism.baskets.batch import Integers
+from stream_lism.baskets.runs import Integers
 from stream_lism.files.tables.cells import MISSING, quoted, text_of, unguarded
 from stream_lism.files.tables.table import Column, column_of
 

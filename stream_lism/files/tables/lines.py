@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from stream_lism.baskets.batch import Baskets, Floats, Integers, Mask
+from stream_lism.baskets.batch import Baskets, Floats, Mask
 from stream_lism.baskets.rules import pack_lines
+from stream_lism.baskets.runs import Integers
 from stream_lism.files.outcome import Report, counted
 from stream_lism.files.tables import keys
 from stream_lism.files.tables.cells import Bought, quantity_bought, quoted, text_of

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from stream_lism.baskets.batch import Integers
+from stream_lism.baskets.runs import Integers
 from stream_lism.files.coding import Coder
 from stream_lism.files.outcome import Report, counted
 from stream_lism.files.tables.cells import text_of

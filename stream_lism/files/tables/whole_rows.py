@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from stream_lism.baskets.batch import Baskets, Integers, concatenate
+from stream_lism.baskets.batch import Baskets, concatenate
 from stream_lism.baskets.rules import Packed, pack_lines
+from stream_lism.baskets.runs import Integers
 from stream_lism.files.coding import Packer
 from stream_lism.files.outcome import Report
 from stream_lism.files.tables import keys
