@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 
 # This many pairs are made and sorted within the processor's cache.
 PAIRS_AT_ONCE = 1 << 16
+# A second thread saves a third of the wait, but adds a fifth to the work.
+_PAIRS_FOR_TWO_THREADS = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -97,7 +100,7 @@ def count(baskets: Baskets) -> Counts:
     # Each member pairs with those after it in its basket.
     partners = np.repeat(baskets.starts[1:], sizes) - np.arange(1, len(members) + 1)
     numbers, dtype = members.astype(key_type(size)), count_type(len(baskets))
-    occurrences = np.bincount(members, minlength=size)
+    occurrences, total = np.bincount(members, minlength=size), int(partners.sum())
 
     def pairs_from(places: Integers) -> tuple[Integers, Numbers]:
         own = partners[places]
@@ -108,11 +111,13 @@ def count(baskets: Baskets) -> Counts:
     def by_rows() -> Iterator[tuple[Integers, Numbers]]:
         places = np.sort(members.astype(np.int64) << 32 | np.arange(len(members))) & 0xFFFFFFFF
         firsts = starts_of(occurrences)
-        for first, last in batches(np.bincount(members, partners).astype(np.int64), PAIRS_AT_ONCE):
-            yield pairs_from(places[firsts[first] : firsts[last]])
+        rows = batches(np.bincount(members, partners).astype(np.int64), PAIRS_AT_ONCE)
+        slices = (places[firsts[first] : firsts[last]] for first, last in rows)
+        with ThreadPoolExecutor(2) as pool:
+            yield from (pool.map if total > _PAIRS_FOR_TWO_THREADS else map)(pairs_from, slices)
 
-    if partners.sum() > 4 * PAIRS_AT_ONCE:
-        room = min(int(partners.sum()), 512 * PAIRS_AT_ONCE, size * size // 2)
+    if total > 4 * PAIRS_AT_ONCE:
+        room = min(total, 512 * PAIRS_AT_ONCE, size * size // 2)
         triangle = Triangle.of_rows(size, by_rows(), room, dtype)
     else:
         keys, values = pairs_from(partners.nonzero()[0])

@@ -23,9 +23,9 @@ ITEMS = st.sampled_from([*"abcdefghij", "a,b", "{x}", "é", "🌮", "a\nb", "007
 BASKETS = st.lists(st.lists(ITEMS, max_size=8), max_size=40)
 
 
-@given(BASKETS, st.sampled_from([3, 64, 1 << 24]))
-def test_counts_equal_the_reference_however_they_are_sliced(baskets, at_once):
-    with patch.object(counts, "PAIRS_AT_ONCE", at_once):
+@given(BASKETS, st.sampled_from([3, 64, 1 << 24]), st.sampled_from([0, 1 << 24]))
+def test_counts_equal_the_reference_however_they_are_sliced(baskets, at_once, for_threads):
+    with patch.multiple(counts, PAIRS_AT_ONCE=at_once, _PAIRS_FOR_TWO_THREADS=for_threads):
         found = count(from_rows(baskets))
     assert as_counters(found) == independent_count(baskets)
     assert found.total == sum(independent_count(baskets)[0].values())

@@ -71,7 +71,6 @@ def test_a_matrix_has_its_column_numbers_for_items(matrix):
 def test_a_rejected_row_is_never_silent():
     frame = pl.DataFrame({"order": [1, None, 1], "item": ["a", "b", "c"]})
     assert to_reading(frame).rejected == [("row 2", "it has no basket id")]
-    assert [place for place, _ in to_reading(frame).rejected] == ["row 2"]
 
 
 @pytest.mark.parametrize("data", [5, None, {"a": ["b"]}, ["tea", "jam"]])
