@@ -140,7 +140,9 @@ class _Zstd(threading.local):
     """Contexts are costly to make, and cannot be shared between threads."""
 
     def __init__(self) -> None:
-        self.compress = zstandard.ZstdCompressor(level=1, write_checksum=True).compress
+        # Told only the level, zstd would search small frames harder, for next to no gain.
+        fast = zstandard.ZstdCompressionParameters.from_level(1, write_checksum=True)
+        self.compress = zstandard.ZstdCompressor(compression_params=fast).compress
         self.decompress = zstandard.ZstdDecompressor().decompress
 
 
