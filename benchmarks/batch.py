@@ -3,9 +3,10 @@
 import json
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
-from benchmarks.harness import ROOT, STREAM_LISM, Row, require_equal, runs, scaled, time_command
+from benchmarks.harness import ROOT, STREAM_LISM, Row, in_turn, require_equal, scaled, time_command
 from benchmarks.rig.topics import baskets_of, write_lines
 
 MIN_COUNT, MIN_CONSISTENCY = "5", "0.1"  # the defaults of --method paper
@@ -25,15 +26,18 @@ def measure() -> list[Row]:
         found = _itemsets(paper)
         require_equal(found, _itemsets(script), "Itemsets and their supports")
         time_command(auto)
-        by_paper, by_auto, by_script = (
-            [time_command(command).wall for _ in runs()] for command in (paper, auto, script)
-        )
+        timers = (partial(_seconds, command) for command in (paper, auto, script))
+        by_paper, by_auto, by_script = in_turn(*timers, times=5)
     name, note = "A plain script", f"{len(baskets):,} baskets"
     same = f"{note}; the same {len(found):,} itemsets"
     return [
         Row("`mine --method paper`", "s", by_paper, name, by_script, target=2, note=same),
         Row("`mine`", "s", by_auto, name, by_script, target=1, note=note),
     ]
+
+
+def _seconds(command: list[str]) -> float:
+    return time_command(command).wall
 
 
 def _itemsets(command: list[str]) -> list[tuple[list[str], int]]:

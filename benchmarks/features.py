@@ -6,11 +6,9 @@ import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from statistics import median
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
@@ -19,7 +17,7 @@ import networkx as nx
 import stream_lism
 from benchmarks.frequent import mlxtend_fpgrowth
 from benchmarks.harness import Row, data_set, require_equal, runs, scaled, time_call
-from benchmarks.report import figure
+from benchmarks.report import with_small_in_notes
 from benchmarks.rig.deployment import Deployment, deployment
 from benchmarks.rig.topics import baskets_of, new_topic, private_kafka, write_lines
 from benchmarks.web import serving
@@ -35,15 +33,7 @@ SLOW_SECONDS = 2
 def measure() -> list[Row]:
     with private_kafka() as kafka:
         tables = [_rows(kafka, name) for name in scaled((SMALL, LARGE), (SMALL,))]
-    return [
-        replace(large, note=_summary(small))
-        for small, large in zip(tables[0], tables[-1], strict=True)
-    ]
-
-
-def _summary(row: Row) -> str:
-    beside = f", beside {figure(median(row.peer))}" if row.peer else ""
-    return f"On {SMALL}: {figure(median(row.ours))}{beside}"
+    return with_small_in_notes(tables[-1], tables[0], f"On {SMALL}")
 
 
 def _rows(kafka: Kafka, name: str) -> list[Row]:

@@ -17,6 +17,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.harness import Row, Unavailable, require_equal, runs, scaled, time_call
+from benchmarks.report import with_small_in_notes
 from stream_lism.files.reading import read_file
 from stream_lism.settings.files import FileSettings
 
@@ -96,7 +97,7 @@ def cases(lines: int, path: Path) -> Iterator[tuple[str, Path, str, Peer]]:
     yield "line-item JSON Lines", path, "polars", lambda file: grouped(pl.read_ndjson(file))
     workbook = path.with_suffix(".xlsx")
     frame.head(WORKBOOK_LINES).write_excel(workbook)
-    yield f"workbook (at most {WORKBOOK_LINES:,})", workbook, "pandas", pandas_lines
+    yield "workbook", workbook, "pandas", pandas_lines
 
     baskets = frame.group_by(id="order_id", maintain_order=True).agg(
         ts=pl.first("date"), items="sku"
@@ -135,8 +136,15 @@ def measure() -> list[Row]:
     if not (find_spec("pandas") and find_spec("xlsxwriter")):
         raise Unavailable("needs pandas and xlsxwriter")
     with tempfile.TemporaryDirectory() as folder:
-        return [
-            compare(f"Read {name}, {lines:,} lines", path, peer_name, peer)
+        tables = [
+            [
+                compare(_label(name, lines), path, peer_name, peer)
+                for name, path, peer_name, peer in cases(lines, Path(folder) / "baskets")
+            ]
             for lines in scaled((SMALL_LINES, 5_000_000), (SMALL_LINES,))
-            for name, path, peer_name, peer in cases(lines, Path(folder) / "baskets")
         ]
+    return with_small_in_notes(tables[-1], tables[0], f"At {SMALL_LINES:,} lines")
+
+
+def _label(name: str, lines: int) -> str:
+    return f"Read {name}, {min(lines, WORKBOOK_LINES) if name == 'workbook' else lines:,} lines"

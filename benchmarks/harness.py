@@ -88,6 +88,12 @@ def runs(full: int = 3) -> range:
     return range(scaled(full, 1))
 
 
+def in_turn(*measurements: Callable[[], T], times: int = 3) -> list[list[T]]:
+    """Each one's figures. They take turns, so a drift in the machine's speed hits all alike."""
+    rounds = [[measurement() for measurement in measurements] for _ in runs(times)]
+    return list(map(list, zip(*rounds, strict=True)))
+
+
 def data_set(name: str) -> Path:
     """The gzipped JSON Lines file of a public data set."""
     path = ROOT.parent / "shared" / "data" / f"{name}.jsonl.gz"

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
-from benchmarks.harness import Row, require_equal, runs, scaled
+from benchmarks.harness import Row, in_turn, require_equal, scaled
 from benchmarks.rig import fingerprint, rivals
 from benchmarks.rig.deployment import deployment
 from benchmarks.rig.rates import Feed, consume_all, net_rate
@@ -23,31 +23,32 @@ def measure() -> list[Row]:
 
 
 def _speeds(kafka: Kafka) -> list[Row]:
-    def rates(cpu_for: Contender, sizes: tuple[int, int], times: int) -> list[float]:
+    def rate(cpu_for: Contender, sizes: tuple[int, int]) -> float:
         short, long = (_feed(kafka, size) for size in sizes)
-        return [net_rate(partial(cpu_for, kafka), short, long) for _ in runs(times)]
+        return net_rate(partial(cpu_for, kafka), short, long)
 
     our_sizes = scaled((10_000, 1_000_000), (1_000, 100_000))
     engine_sizes = scaled((15_000, 45_000), (1_000, 8_000))
-    ours = rates(_consume, our_sizes, 3)
-    peers: list[tuple[str, Contender, tuple[int, int], int, float]] = [  # sizes, runs, target
-        ("Kafka Streams", rivals.kafka_streams, engine_sizes, 2, 5),
-        ("Quix Streams", rivals.quix_streams, engine_sizes, 2, 5),
-        ("Pipelined HINCRBY", rivals.hincrby_loop, scaled((1_000, 6_000), (100, 1_000)), 2, 75),
-        ("A loop that only polls", partial(rivals.idle_loop, "poll"), our_sizes, 3, 0.35),
+    peers: list[tuple[str, Contender, tuple[int, int], float]] = [  # sizes, target
+        ("A loop that only polls", partial(rivals.idle_loop, "poll"), our_sizes, 0.35),
+        ("Pipelined HINCRBY", rivals.hincrby_loop, scaled((1_000, 6_000), (100, 1_000)), 75),
+        ("Kafka Streams", rivals.kafka_streams, engine_sizes, 5),
+        ("Quix Streams", rivals.quix_streams, engine_sizes, 5),
     ]
+    contenders = [(_consume, our_sizes), *((cpu_for, sizes) for _, cpu_for, sizes, _ in peers)]
+    ours, *theirs = in_turn(*(partial(rate, *contender) for contender in contenders))
     return [
         Row(
             "Ingest",
             "baskets per CPU-second",
             ours,
             name,
-            rates(cpu_for, sizes, times),
+            rates,
             better="higher",
             target=target,
             note=f"{our_sizes[1]:,} baskets; the peer {sizes[1]:,}",
         )
-        for name, cpu_for, sizes, times, target in peers
+        for (name, _, sizes, target), rates in zip(peers, theirs, strict=True)
     ]
 
 

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from benchmarks.harness import ROOT, Row, require_equal, runs, scaled
+from benchmarks.harness import ROOT, Row, in_turn, require_equal, scaled
 from benchmarks.rig import fingerprint, rivals
 from benchmarks.rig.deployment import deployment
 from benchmarks.rig.rates import Feed, consume_all, net_rate
@@ -14,8 +14,10 @@ def measure() -> list[Row]:
     with private_kafka() as kafka:
         short, long = (_feed(kafka, size) for size in scaled((2_000, 150_000), (500, 40_000)))
         parse = partial(rivals.idle_loop, "parse", kafka)
-        ours = [1e6 / net_rate(partial(_consume, kafka), short, long) for _ in runs()]
-        peer = [1e6 / net_rate(parse, short, long) for _ in runs()]
+        ours, peer = in_turn(
+            lambda: 1e6 / net_rate(partial(_consume, kafka), short, long),
+            lambda: 1e6 / net_rate(parse, short, long),
+        )
     what, unit, name = "Ingest of Shopify orders", "CPU µs an order", "A loop that polls and parses"
     return [Row(what, unit, ours, name, peer, target=1 / 2.5, note=f"{long.baskets:,} orders")]
 

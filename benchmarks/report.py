@@ -2,11 +2,11 @@
 
 import platform
 import re
-import statistics
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
+from statistics import median
 
 import matplotlib
 import msgspec
@@ -120,11 +120,21 @@ def _cells(row: Row) -> list[str]:
     return [
         row.what,
         row.unit,
-        figure(statistics.median(row.ours)),
+        figure(median(row.ours)),
         row.peer_name,
-        figure(statistics.median(row.peer)) if row.peer else "",
+        figure(median(row.peer)) if row.peer else "",
         "" if row.ratio is None else figure(row.ratio),
         "" if row.target is None else figure(row.target) + " **missed**" * row.missed,
         "" if row.spread is None else f"{row.spread:.0%}",
         row.note,
     ]
+
+
+def with_small_in_notes(large: Sequence[Row], small: Sequence[Row], label: str) -> list[Row]:
+    """The rows of a large input, each with the figures of a small one as its note."""
+
+    def note(row: Row) -> str:
+        beside = f", beside {figure(median(row.peer))}" if row.peer else ""
+        return f"{label}: {figure(median(row.ours))}{beside}"
+
+    return [replace(row, note=note(other)) for row, other in zip(large, small, strict=True)]
