@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import takewhile
+from itertools import groupby
 
 from stream_lism.blocks.format import BlockInfo
 
@@ -52,11 +52,12 @@ def _full_tier(day: list[BlockInfo]) -> list[BlockInfo]:
 
 def _settling(day: list[BlockInfo]) -> list[BlockInfo]:
     """The newest blocks that are worth merging: a late basket does not rewrite its whole day."""
-    day = list(takewhile(_gains_by_merging, reversed(day)))[::-1]
-    for first in range(len(day) - 1):
-        rest = _size(day[first + 1 :])
-        if day[first].size <= min(4 * rest, LARGEST_MERGE_BYTES - rest):
-            return day[first:]
+    for gains, blocks in groupby(day, _gains_by_merging):
+        run = list(blocks) if gains else []
+        for first in range(len(run) - 1):
+            rest = _size(run[first + 1 :])
+            if run[first].size <= min(4 * rest, LARGEST_MERGE_BYTES - rest):
+                return run[first:]
     return []
 
 

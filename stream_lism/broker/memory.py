@@ -9,11 +9,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from stream_lism.broker.base import Message, Span, Topic
+from stream_lism.broker.base import RECORDS_PER_POLL, Message, Span, Topic
 from stream_lism.errors import OutageError
 from stream_lism.feeds.records import LocalRecord, Record
-
-RECORDS_PER_POLL = 5_000
 
 
 @dataclass

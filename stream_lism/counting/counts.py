@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
+from threading import current_thread, main_thread
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,7 +28,8 @@ if TYPE_CHECKING:
 
 # This many pairs are made and sorted within the processor's cache.
 PAIRS_AT_ONCE = 1 << 16
-# A second thread saves a third of the wait, but adds a fifth to the work.
+# A second thread saves a third of the wait, but adds a fifth to the work. So only the main thread
+# takes one: a service's roles run on others, and share their machine.
 _PAIRS_FOR_TWO_THREADS = 10_000_000
 
 
@@ -113,8 +115,11 @@ def count(baskets: Baskets) -> Counts:
         firsts = starts_of(occurrences)
         rows = batches(np.bincount(members, partners).astype(np.int64), PAIRS_AT_ONCE)
         slices = (places[firsts[first] : firsts[last]] for first, last in rows)
+        if total < _PAIRS_FOR_TWO_THREADS or current_thread() is not main_thread():
+            yield from map(pairs_from, slices)
+            return
         with ThreadPoolExecutor(2) as pool:
-            yield from (pool.map if total > _PAIRS_FOR_TWO_THREADS else map)(pairs_from, slices)
+            yield from pool.map(pairs_from, slices)
 
     if total > 4 * PAIRS_AT_ONCE:
         room = min(total, 512 * PAIRS_AT_ONCE, size * size // 2)

@@ -173,9 +173,10 @@ class Consumer(Role):
         unread = (reader.end(partition) or 0) - lane.pending[-1].offset
         behind = unread > len(lane.pending) // 8 + 100
         patience = _FLUSH_SECONDS_WHEN_BEHIND if behind else limits.flush_seconds
+        # An overfull batch would go as two half-size writes, so it does not wait for that.
+        expected = RECORDS_PER_POLL if behind else 1
         return (
-            # One more poll could overfill the batch, which would then go as two half-size writes.
-            len(lane.pending) + RECORDS_PER_POLL * behind >= limits.batch_size
+            len(lane.pending) + expected > limits.batch_size
             or lane.pending_bytes * len(self._lanes) >= _PENDING_BYTES
             or time.monotonic() - lane.pending_since >= patience
         )

@@ -199,7 +199,6 @@ class Worker(Role):
             notes=tuple(mined.itemsets.notes),
         )
         with stage("store").time():
-            onto, term.written = term.written, None  # A failed write may still have happened.
             term.written = write_snapshot(
                 self._store,
                 term.lease.token,
@@ -208,7 +207,7 @@ class Worker(Role):
                 window=settings.window,
                 exclusions=exclusions,
                 previous=previous,
-                onto=onto,
+                onto=term.written,
             )
         with stage("publish").time():
             sent = term.publisher.publish(mined.itemsets, info)

@@ -36,7 +36,7 @@ class RetentionSettings(Section):
     kept_baskets: int = Field(
         5_000_000,
         ge=1,
-        description="Keep about this many whole baskets; past it, supports are estimates.",
+        description="Past this many baskets, supports are estimates. Up to twice it are stored.",
     )
 
 

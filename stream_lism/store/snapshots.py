@@ -92,6 +92,7 @@ def write_snapshot(
     older = (change for change in read_changes(store) if change.version < info.version)
     changes = chain(changes_between(previous, mined.itemsets, info), older)
     name_tables = _name_tables(mined.names)
+    onto = onto if onto and _still_stored(store, onto) else None
     revision = replace_tables(
         store,
         token,
@@ -140,6 +141,15 @@ def _profile_tables(profiles: Iterable[tuple[str, ItemProfile]]) -> Iterable[Has
 def _name_tables(names: Mapping[str, str]) -> dict[str, Mapping[str, bytes | str]]:
     ids, namesakes = ids_by_name(names)
     return {"names": names, "ids": ids, "namesakes": dict(_encoded(namesakes.items()))}
+
+
+def _still_stored(store: Store, written: Written) -> bool:
+    """False if Redis has since lost writes, or someone has deleted a table."""
+    key, tables = store.keys.snapshot, written.name_tables
+    with redis_errors():
+        return store.redis.hget(key("about"), "revision") == written.revision.encode() and all(
+            store.redis.hlen(key(name)) == len(fields) for name, fields in tables.items()
+        )
 
 
 def _changed(name: str, fields: Mapping[str, bytes | str], onto: Written | None) -> Hash:

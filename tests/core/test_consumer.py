@@ -223,6 +223,17 @@ def test_large_blocks_that_share_few_pairs_do_not_settle(fake, monkeypatch):
     assert sorted(info.baskets for info in fake.blocks()) == [1, 1, 1, 6]
 
 
+def test_small_blocks_settle_though_a_large_one_follows_them(fake, monkeypatch):
+    monkeypatch.setattr(merging, "_MANY_PAIRS", 100)
+    consumer = fake.consumer()
+    for items in [TEA, TEA, TEA, [f"i{n}" for n in range(20)]]:
+        fake.send({"ts": JANUARY, "items": items})
+        fake.catch_up(consumer)
+    consumer.close()
+    fake.consume()
+    assert sorted(info.baskets for info in fake.blocks()) == [1, 3]
+
+
 @pytest.mark.parametrize(("times", "field"), [(1, "members:0"), (5, "pairs:0")])
 def test_a_damaged_block_stops_a_merge_by_name(fake, times, field):
     fake.send(*[TEA] * times)

@@ -121,12 +121,22 @@ def test_only_new_names_are_sent(store, monkeypatch):
     assert sent == [{b"c": b"C"}]
 
 
-def test_names_are_never_added_to_another_revision(store):
+def test_names_are_written_whole_if_the_last_are_gone(store):
     written = write(store, [], names={"a": "A"})
     write(store, [], names={"b": "B"})
+    written = write(store, [], names={"a": "A", "c": "C"}, onto=written)
+    assert name_tables(store)[0] == {"a": b"A", "c": b"C"}
+    store.redis.delete(store.keys.snapshot("names"))
+    write(store, [], names={"a": "A", "c": "C"}, onto=written)
+    assert name_tables(store)[0] == {"a": b"A", "c": b"C"}
+
+
+def test_names_are_never_added_to_another_revision(store, monkeypatch):
+    written, about = write(store, [], names={"a": "A"}), store.keys.snapshot("about")
+    before_the_swap(store, monkeypatch, lambda _: store.redis.hset(about, "revision", "older"))
     with pytest.raises(OutageError, match="lost part"):
         write(store, [], names={"a": "A", "c": "C"}, onto=written)
-    assert name_tables(store)[0] == {"b": b"B"}
+    assert name_tables(store)[0] == {"a": b"A"}
 
 
 def test_a_swap_that_is_sent_again_does_no_harm(store, monkeypatch):
