@@ -33,7 +33,7 @@ def map_past_errors(
 
 def lacking(path: str, values: list[object], excused: Iterable[int] = ()) -> Faults:
     """A fault for each place where a path that is needed gave None."""
-    if None not in values:
+    if all(values):
         return {}
     places = {at for at, value in enumerate(values) if value is None}.difference(excused)
     return dict.fromkeys(places, f"the message has no `{path.removesuffix('[]')}`")

@@ -22,7 +22,8 @@ def ids_of(parts: list[list[Any]], size: int) -> tuple[NDArray[np.object_], dict
     ids = np.full(size, None)
     if len(columns) == 1:
         ids[:] = columns[0]
-        ids[ids == ""] = None
+        if not all(columns[0]):
+            ids[ids == ""] = None
     elif columns:
         keys = list(zip(*columns, strict=True))
         ids[:] = list(map({key: _joined(key) for key in set(keys)}.get, keys))

@@ -30,7 +30,7 @@ class Edges:
 
     def where(self, mask: Mask) -> "Edges":
         at = np.flatnonzero(mask)
-        return Edges(self.size, self.first[at], self.second[at], self.counts[at])
+        return Edges(self.size, self.first.take(at), self.second.take(at), self.counts.take(at))
 
     def ends(self, per_item: Numbers) -> tuple[Numbers, Numbers]:
         return per_item.take(self.first), per_item.take(self.second)
@@ -65,7 +65,8 @@ def slices(counts: Counts, min_count: float = 0) -> Iterator[Edges]:
         at = np.flatnonzero(values >= min_count if min_count else values > 0)
         lengths = np.diff(np.searchsorted(at, pairs.indptr - start))
         rows = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
-        yield Edges(len(counts.items), rows, pairs.indices[at + start], values[at].astype(float))
+        columns = pairs.indices[start:].take(at)
+        yield Edges(len(counts.items), rows, columns, values.take(at).astype(float))
 
 
 def values_at(matrix: csr_array, rows: Integers, columns: Integers) -> Numbers:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from stream_lism.baskets.batch import Floats
+from stream_lism.baskets.batch import Floats, Mask
 from stream_lism.baskets.runs import Integers
+from stream_lism.mining.edges import Edges, values_at
 from stream_lism.mining.ties import EVEN
 
 # The most that a pair is worth to a second itemset. Being below even, it steers growth elsewhere.
@@ -42,7 +43,8 @@ class Ground:
         self.ties, self.worth = ties.data, ties.data.copy()
         self.covers = np.zeros(ties.nnz, np.int32)
         self.others = ties.indices.astype(np.intp)
-        self._places = np.arange(ties.nnz)
+        self._places = np.arange(ties.nnz + 1)
+        self._layout = ties.indices, ties.indptr
         self.totals = ties.sum(1)
         self.rows = list(map(slice, ties.indptr[:-1].tolist(), ties.indptr[1:].tolist()))
         # Scratch space, all zeros between uses, that numbers the few items at hand from 1.
@@ -50,12 +52,12 @@ class Ground:
 
     def clique(self, members: Sequence[int], id: str | None = None) -> Clique:
         places = np.concatenate([self._places[self.rows[member]] for member in members])
-        others = self.others[places]
-        self.slots[others] = np.arange(1, len(others) + 1)
-        self.slots[members] = 0
-        slots = self.slots[others]
+        others = self.others.take(places)
+        self.slots[others] = self._places[1 : len(others) + 1]
+        self.slots.put(members, 0)
+        slots = self.slots.take(others)
         self.slots[others] = 0
-        pulls = np.bincount(slots, self.ties[places], len(others) + 1)[1:]
+        pulls = np.bincount(slots, self.ties.take(places), len(others) + 1)[1:]
         fringe = others[pulls > FRINGE_TIE * max(len(members), 4)]
         return Clique(sorted(members), places[slots == 0], fringe.tolist(), id)
 
@@ -63,6 +65,10 @@ class Ground:
         covers, ties = self.covers[clique.places] + change, self.ties[clique.places]
         self.covers[clique.places] = covers
         self.worth[clique.places] = np.where(covers, np.minimum(ties, REPEAT_WORTH), ties)
+
+    def is_covered(self, pairs: Edges) -> Mask:
+        covers = csr_array((self.covers, *self._layout), shape=(pairs.size, pairs.size))
+        return np.asarray(values_at(covers, pairs.first, pairs.second) > 0)
 
     def new_share(self, clique: Clique) -> float:
         """The share of its ties that nothing covers yet."""

@@ -117,6 +117,6 @@ class _Group:
     def _shift(self, slot: int, operation: np.ufunc) -> None:
         ground = self._ground
         row = ground.rows[self._items.item(slot)]
-        slots = ground.slots[ground.others[row]]
-        self._tie[slots] = operation(self._tie[slots], ground.ties[row])
-        self._worth[slots] = operation(self._worth[slots], ground.worth[row])
+        slots = ground.slots.take(ground.others[row])
+        self._tie[slots] = operation(self._tie.take(slots), ground.ties[row])
+        self._worth[slots] = operation(self._worth.take(slots), ground.worth[row])

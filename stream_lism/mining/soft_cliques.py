@@ -39,7 +39,10 @@ def soft_cliques(ties: Ties, previous: Mapping[str, list[int]], min_size: int) -
     for clique in revised(ground, previous):
         listing.offer(clique, NEW_SHARE_TO_STAY)
 
-    for a, b, shared in ties.seeds:
+    seeds = ties.seeds.where(~ground.is_covered(ties.seeds))
+    for a, b, shared in zip(
+        seeds.first.tolist(), seeds.second.tolist(), seeds.counts.tolist(), strict=True
+    ):
         if listing.has_explored(a, b) or (shared < SHARED_TO_RESEED and listing.holds_each([a, b])):
             continue
         members, blocked = grow(ground, [a, b])

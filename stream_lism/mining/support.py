@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 
-from stream_lism.baskets.batch import Baskets
+from stream_lism.baskets.batch import Baskets, shared_vocabulary
 from stream_lism.baskets.runs import Integers, ranges, starts_of
 from stream_lism.counting.triangle import count_type
 
@@ -28,8 +28,10 @@ def supports(
     # An item that is in none of these baskets gets one more column, which is empty.
     absent = len(baskets.items)
     if items != baskets.items:
-        number = dict(zip(baskets.items, range(absent), strict=True))
-        members = np.array([number.get(item, absent) for item in items], np.int32)[members]
+        every, (theirs, ours) = shared_vocabulary([baskets.items, items])
+        numbers = np.full(len(every), absent, np.int32)
+        numbers[theirs] = np.arange(absent)
+        members = numbers[ours][members]
     rows = baskets.starts.astype(count_type(len(baskets.members)))
     ones = np.ones(len(baskets.members), bool)
     held = csr_array((ones, baskets.members, rows), (len(baskets), absent + 1))

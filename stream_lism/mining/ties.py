@@ -36,11 +36,11 @@ NEGLIGIBLE = 0.05
 class Ties:
     """The symmetric matrix of ties, and the links to grow itemsets from, most promising first.
 
-    A seed is two items and the number of neighbours that they share.
+    The seeds' counts are the numbers of neighbours that their two items share.
     """
 
     matrix: csr_array
-    seeds: list[tuple[int, int, int]]
+    seeds: Edges
 
 
 def ties_of(
@@ -71,13 +71,8 @@ def ties_of(
     firm = np.flatnonzero(tie > EVEN)
     seeds = firm[values_at(graph, edges.first[firm], edges.second[firm]) > 0]
     seeds = seeds[np.argsort(-promise[seeds], kind="stable")]
-    found = zip(
-        edges.first[seeds].tolist(),
-        edges.second[seeds].tolist(),
-        promise[seeds].astype(int).tolist(),
-        strict=True,
-    )
-    return Ties(edges.matrix(tie), list(found))
+    found = Edges(source.size, edges.first[seeds], edges.second[seeds], np.floor(promise[seeds]))
+    return Ties(edges.matrix(tie), found)
 
 
 def _candidates(

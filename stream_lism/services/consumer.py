@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 _POLL_SECONDS = 0.1
 _CHECK_SECONDS = 1.0
 # Behind the log, larger writes matter more than prompt ones.
-_FLUSH_SECONDS_WHEN_BEHIND = 3.0
+_FLUSH_SECONDS_WHEN_BEHIND = 5.0
 _PENDING_BYTES = 64 << 20
 _QUIET_DAY_SECONDS = 30
 

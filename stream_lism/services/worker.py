@@ -9,6 +9,7 @@ from functools import partial
 
 from stream_lism.blocks.making import lineage_of
 from stream_lism.broker.base import Broker
+from stream_lism.collector import collector_paused
 from stream_lism.counting.view import View
 from stream_lism.errors import LismError, OutageError, SettingsError
 from stream_lism.exclusions import Exclusions
@@ -198,7 +199,7 @@ class Worker(Role):
             truncated=mined.truncated,
             notes=tuple(mined.itemsets.notes),
         )
-        with stage("store").time():
+        with stage("store").time(), collector_paused():
             term.written = write_snapshot(
                 self._store,
                 term.lease.token,
