@@ -28,7 +28,7 @@ class Spent:
 def measure() -> list[Row]:
     size = scaled(len(baskets_of("cj_product")), 20_000)
     with private_kafka() as kafka:
-        cold, warm = zip(*(_one_run(kafka, size) for _ in runs()), strict=True)
+        cold, warm = zip(*(_one_run(kafka, size) for _ in runs(5)), strict=True)
     return [
         Row(
             what,
