@@ -1,8 +1,9 @@
 """What makes a basket: clean item ids, each held once, within the limits."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from stream_lism.baskets.limits import MAX_BASKET_ITEMS, MAX_ITEM_LENGTH
 from stream_lism.baskets.runs import Integers, starts_of
 from stream_lism.baskets.texts import Texts
 from stream_lism.errors import InputError
+
+_LINES_SORTED_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,11 @@ def _grouped(
     keys: Integers = owners.astype(np.uint32 if (rows + 1) << bits < 1 << 32 else np.uint64)
     keys <<= bits
     keys |= members.view(np.uint32)
-    keys.sort()
+    # Lines that come basket by basket are sorted a few baskets at a time, which is far quicker.
+    in_order = (owners[1:] >= owners[:-1]).all()
+    cuts = owners.searchsorted(owners[::_LINES_SORTED_AT_ONCE]).tolist() if in_order else [0]
+    for start, end in pairwise([*cuts, len(keys)]):
+        keys[start:end].sort()
     repeated = keys[1:] == keys[:-1]
     if repeated.any():
         keys = keys[np.append(True, ~repeated)]
@@ -77,10 +84,11 @@ def _grouped(
     return sizes, keys.astype(np.int32)
 
 
-def _number_items(values: Sequence[object]) -> tuple[Texts, Integers, dict[int, str]]:
+def _number_items(values: Sequence[Any]) -> tuple[Texts, Integers, dict[int, str]]:
     """The sorted clean items, each value's number among them (-1 for none), and the faults."""
-    if isinstance(values, Texts) and values.are_plain(MAX_ITEM_LENGTH):
-        return values, np.arange(len(values), dtype=np.int32), {}
+    with suppress(TypeError):  # Some value is not text.
+        if (texts := Texts.of(values)).are_plain(MAX_ITEM_LENGTH):
+            return *texts.ranked(), {}
     cleaned, faults = [], {}
     for code, value in enumerate(values):
         try:

@@ -5,7 +5,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stream_lism.baskets import coding
+from stream_lism.baskets import coding, rules
 from stream_lism.baskets.items import clean_item
 from stream_lism.baskets.repeats import digests_of
 from stream_lism.baskets.rules import from_rows
@@ -68,6 +68,12 @@ def test_a_large_batch_is_cleaned_like_a_small_one():
     assert list(from_rows(rows).items) == sorted(item for [item] in rows)
     baskets = from_rows([*rows, [" item 7", "item 7", "", "cafe\u0301"]])
     assert (len(baskets.items), list(baskets)[-1]) == (30_001, ["café", "item 7"])
+
+
+@given(st.lists(st.lists(st.sampled_from("abcdef"), max_size=8)), st.integers(1, 9))
+def test_baskets_are_the_same_however_their_lines_are_sorted(rows, at_once):
+    with patch.object(rules, "_LINES_SORTED_AT_ONCE", at_once):
+        assert list(from_rows(rows)) == [sorted(set(row)) for row in rows if row]
 
 
 def test_digests_tell_apart_the_same_words_in_another_place():
