@@ -7,7 +7,7 @@ loads its code. Our results are arrays behind a sequence, so making every row is
 import gzip
 import json
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from importlib import import_module
 from typing import Any
 
@@ -15,7 +15,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 import stream_lism
-from benchmarks.harness import Row, Unavailable, data_set, require_equal, runs, scaled, time_call
+from benchmarks.harness import Row, Unavailable, data_set, in_turn, require_equal, scaled, time_call
 from stream_lism.baskets.rules import from_rows
 from stream_lism.counting.view import view_of
 from stream_lism.evaluation.split import split_baskets
@@ -60,10 +60,10 @@ def _frequent(name: str, share: float) -> Iterator[Row]:
     counts = (frame["support"] * len(baskets)).round()
     require_equal(found, dict(zip(frame["itemsets"], counts, strict=True)), "mlxtend")
 
-    ours, listed, fast = _in_turns(
-        lambda: stream_lism.frequent(baskets, share),
-        lambda: list(stream_lism.frequent(baskets, share)),
-        eclat,
+    ours, listed, fast = in_turn(
+        _cpu_of(lambda: stream_lism.frequent(baskets, share)),
+        _cpu_of(lambda: list(stream_lism.frequent(baskets, share))),
+        _cpu_of(eclat),
         times=21,  # The calls are short and close, so a few runs would mostly show noise.
     )
     what, note = f"frequent, {name} at {share:.2%}", f"{len(found):,} itemsets"
@@ -85,7 +85,7 @@ def _suggestions(name: str) -> Iterator[Row]:
 
     model = fit_model(view_of(baskets))
     rows = dict(model.rows())
-    fits = _in_turns(lambda: fit_model(view_of(baskets)), fit_peer, times=2)
+    fits = in_turn(_cpu_of(lambda: fit_model(view_of(baskets))), _cpu_of(fit_peer), times=2)
 
     def ours(cart: list[str], top: int) -> list[str]:
         return [found.item for found in complete(cart, rows, (), model.popular, top=top)]
@@ -112,10 +112,8 @@ def _suggestions(name: str) -> Iterator[Row]:
     yield Row(f"hit rate at {TOP} on later baskets, {name}", "%", hits[0], knn, hits[1], "higher")
 
 
-def _in_turns(*calls: Callable[[], object], times: int) -> Sequence[Sequence[float]]:
-    """Each call's CPU seconds. Taking turns spreads any drift of the machine over all of them."""
-    rounds = [[time_call(call)[1].cpu for call in calls] for _ in runs(times)]
-    return list(zip(*rounds, strict=True))
+def _cpu_of(call: Callable[[], object]) -> Callable[[], float]:
+    return lambda: time_call(call)[1].cpu
 
 
 def _read(name: str) -> list[list[str]]:

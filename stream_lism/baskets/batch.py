@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -50,10 +49,6 @@ class Baskets:
     def sizes(self) -> Integers:
         return self.starts[1:] - self.starts[:-1]
 
-    @cached_property
-    def _texts(self) -> Texts:
-        return Texts.of(self.items)
-
     def select(self, which: Mask | Integers) -> "Baskets":
         """The baskets that a mask or an array of positions picks, over the items they hold."""
         positions = np.flatnonzero(which) if which.dtype == bool else which
@@ -66,7 +61,7 @@ class Baskets:
         renumbered = np.empty(len(self.items), np.int32)
         renumbered[kept] = np.arange(len(kept))
         return Baskets(
-            self._texts.take(kept),
+            Texts.of(self.items).take(kept),
             starts_of(sizes),
             renumbered[members],
             self.times[positions],
