@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: help demo test lint format chaos bench services-up services-down valkey constraints
+.PHONY: help demo test quick lint format chaos bench services-up services-down valkey constraints
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' Makefile
@@ -12,9 +12,13 @@ demo: .venv/with-demo ## Stream real grocery baskets through the service, with n
 test: .venv/with-test ## Run the tests, and name those that had to be skipped
 	$(BIN)/python -m pytest $(ARGS)
 
-lint: .venv/with-lint ## Check style, formatting and types
+quick: .venv/with-test ## Run the tests that are not marked slow
+	$(BIN)/python -m pytest -m "not slow" $(ARGS)
+
+lint: .venv/with-lint ## Check style, formatting, layers and types
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 format: .venv/with-lint ## Fix style and formatting

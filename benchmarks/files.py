@@ -18,7 +18,7 @@ import polars as pl
 
 from benchmarks.harness import Row, Unavailable, require_equal, runs, scaled, time_call
 from benchmarks.report import with_small_in_notes
-from stream_lism.files.reading import read_file
+from stream_lism.ingest.files.reading import read_file
 from stream_lism.settings.files import FileSettings
 
 Lists = Sequence[Collection[object]]

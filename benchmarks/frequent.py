@@ -16,12 +16,12 @@ from scipy.sparse import csr_matrix
 
 import stream_lism
 from benchmarks.harness import Row, Unavailable, data_set, in_turn, require_equal, scaled, time_call
-from stream_lism.baskets.rules import from_rows
-from stream_lism.counting.view import view_of
-from stream_lism.evaluation.split import split_baskets
-from stream_lism.evaluation.suggestions import score_suggester, trials_of
-from stream_lism.suggesting.complete import complete
-from stream_lism.suggesting.fit import fit_model
+from stream_lism.baskets.packing import from_rows
+from stream_lism.counts.window import count_window
+from stream_lism.mining.evaluation.split import split_baskets
+from stream_lism.mining.evaluation.suggestions import score_suggester, trials_of
+from stream_lism.mining.suggestions.complete import complete
+from stream_lism.mining.suggestions.fit import fit_model
 
 CASES = {"fimi_retail": 0.0005, "cj_type": 0.001, "online_retail": 0.01}
 NEIGHBOURS = 100
@@ -83,9 +83,9 @@ def _suggestions(name: str) -> Iterator[Row]:
         with warnings.catch_warnings(action="ignore"):
             peer.fit(matrix, show_progress=False)
 
-    model = fit_model(view_of(baskets))
+    model = fit_model(count_window(baskets))
     rows = dict(model.rows())
-    fits = in_turn(_cpu_of(lambda: fit_model(view_of(baskets))), _cpu_of(fit_peer), times=2)
+    fits = in_turn(_cpu_of(lambda: fit_model(count_window(baskets))), _cpu_of(fit_peer), times=2)
 
     def ours(cart: list[str], top: int) -> list[str]:
         return [found.item for found in complete(cart, rows, (), model.popular, top=top)]

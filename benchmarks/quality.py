@@ -13,10 +13,10 @@ from types import ModuleType
 import numpy as np
 
 from benchmarks.harness import ROOT, Row, Unavailable, data_set, scaled
-from stream_lism.baskets.rules import from_rows
-from stream_lism.counting.view import view_of
-from stream_lism.mining.pipeline import mine_view
-from stream_lism.results import Itemset
+from stream_lism.baskets.packing import from_rows
+from stream_lism.counts.window import count_window
+from stream_lism.mining.pipeline import mine_counts
+from stream_lism.model.results import Itemset
 from stream_lism.settings.mining import MiningSettings
 
 GROWTH = 1.02
@@ -36,8 +36,8 @@ def _steadiness(yardstick: ModuleType, name: str) -> Iterator[Row]:
     itemsets: Sequence[Itemset] = ()
     kept = []
     for step in range(steps + 1):
-        view = view_of(baskets.select(np.arange(int(len(baskets) / GROWTH ** (steps - step)))))
-        before, itemsets = itemsets, mine_view(view, DEFAULTS, previous=itemsets).itemsets
+        view = count_window(baskets.select(np.arange(int(len(baskets) / GROWTH ** (steps - step)))))
+        before, itemsets = itemsets, mine_counts(view, DEFAULTS, previous=itemsets).itemsets
         if step:
             kept.append(_unchanged(before, itemsets))
 
@@ -47,7 +47,7 @@ def _steadiness(yardstick: ModuleType, name: str) -> Iterator[Row]:
 
     note = f"mean of {steps} steps; the worst is {min(kept):.1%}"
     yield _share(f"Itemsets unchanged by 2% more baskets, {name}", statistics.mean(kept), 95, note)
-    drift = score(itemsets) / score(mine_view(view, DEFAULTS).itemsets)
+    drift = score(itemsets) / score(mine_counts(view, DEFAULTS).itemsets)
     yield _share(f"Held-out score after {steps} steps, {name}", drift, 90, "of a fresh run's")
 
 
@@ -66,7 +66,7 @@ def _substitutes(yardstick: ModuleType, scenario: str) -> Row:
         for item in [rng.choice(intent) for intent in intents]
     }
     rows = [[rng.choice(brands[item]) if item in brands else item for item in row] for row in rows]
-    profiles = dict(mine_view(view_of(from_rows(rows)), DEFAULTS).profiles())
+    profiles = dict(mine_counts(count_window(from_rows(rows)), DEFAULTS).profiles())
     firsts = [
         (profiles[item].substitutes[:1] if item in profiles else (), group)
         for group in brands.values()

@@ -9,7 +9,7 @@ from benchmarks.rig.deployment import Deployment, deployment
 from benchmarks.rig.topics import baskets_of, new_topic, private_kafka, send
 from scripts.servers.kafka import Kafka
 from scripts.servers.process import wait_until
-from stream_lism.store.worker_notes import read_worker_notes
+from stream_lism.storage.redis.snapshot.worker_notes import read_worker_notes
 
 WARM_UP = 2_000  # baskets that make the worker load its libraries before anything is timed
 

@@ -21,7 +21,7 @@ from benchmarks.harness import (
 )
 from benchmarks.rig.deployment import Deployment, deployment
 from benchmarks.rig.topics import new_topic, private_kafka, send
-from stream_lism.results import Itemset
+from stream_lism.model.results import Itemset
 
 CONNECTIONS = 4
 MEMBERS = 5

@@ -11,8 +11,8 @@ from pathlib import Path
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
+from stream_lism.settings.loading import Settings
 from stream_lism.settings.section import Section
-from stream_lism.settings.service import Settings
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGE, EXAMPLE = ROOT / "docs/settings.md", ROOT / "config/stream-lism.toml"

@@ -7,39 +7,39 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from stream_lism.answers.client import Client as Client
-    from stream_lism.answers.local import LocalClient as LocalClient
-    from stream_lism.api import frequent as frequent
-    from stream_lism.api import mine as mine
-    from stream_lism.api import rules as rules
-    from stream_lism.errors import DamageError as DamageError
-    from stream_lism.errors import InputError as InputError
-    from stream_lism.errors import LismError as LismError
-    from stream_lism.errors import NoSnapshotError as NoSnapshotError
-    from stream_lism.errors import OutageError as OutageError
-    from stream_lism.errors import SettingsError as SettingsError
-    from stream_lism.mining.explanation import Explanation as Explanation
-    from stream_lism.output.changes import Change as Change
-    from stream_lism.output.copies import Intent as Intent
-    from stream_lism.results import Found as Found
-    from stream_lism.results import Itemset as Itemset
-    from stream_lism.results import Link as Link
-    from stream_lism.results import Neighbour as Neighbour
-    from stream_lism.results import SnapshotInfo as SnapshotInfo
-    from stream_lism.results import Status as Status
-    from stream_lism.results import Suggestion as Suggestion
-    from stream_lism.subscriber import Subscriber as Subscriber
+    from stream_lism.model.changes import Change as Change
+    from stream_lism.model.errors import DamageError as DamageError
+    from stream_lism.model.errors import InputError as InputError
+    from stream_lism.model.errors import LismError as LismError
+    from stream_lism.model.errors import NoSnapshotError as NoSnapshotError
+    from stream_lism.model.errors import OutageError as OutageError
+    from stream_lism.model.errors import SettingsError as SettingsError
+    from stream_lism.model.results import Explanation as Explanation
+    from stream_lism.model.results import Found as Found
+    from stream_lism.model.results import Intent as Intent
+    from stream_lism.model.results import Itemset as Itemset
+    from stream_lism.model.results import Link as Link
+    from stream_lism.model.results import Neighbour as Neighbour
+    from stream_lism.model.results import SnapshotInfo as SnapshotInfo
+    from stream_lism.model.results import Status as Status
+    from stream_lism.model.results import Suggestion as Suggestion
+    from stream_lism.query.client import Client as Client
+    from stream_lism.query.functions import frequent as frequent
+    from stream_lism.query.functions import mine as mine
+    from stream_lism.query.functions import rules as rules
+    from stream_lism.query.local_client import LocalClient as LocalClient
+    from stream_lism.query.subscriber import Subscriber as Subscriber
 else:
     _NAMES = {
-        "answers.client": "Client",
-        "answers.local": "LocalClient",
-        "api": "frequent mine rules",
-        "errors": "DamageError InputError LismError NoSnapshotError OutageError SettingsError",
-        "mining.explanation": "Explanation",
-        "output.changes": "Change",
-        "output.copies": "Intent",
-        "results": "Found Itemset Link Neighbour SnapshotInfo Status Suggestion",
-        "subscriber": "Subscriber",
+        "model.changes": "Change",
+        "model.errors": "DamageError InputError LismError NoSnapshotError OutageError "
+        "SettingsError",
+        "model.results": "Explanation Found Intent Itemset Link Neighbour SnapshotInfo Status "
+        "Suggestion",
+        "query.client": "Client",
+        "query.functions": "frequent mine rules",
+        "query.local_client": "LocalClient",
+        "query.subscriber": "Subscriber",
     }
     _MODULE_OF = {name: module for module, names in _NAMES.items() for name in names.split()}
     __all__ = sorted(_MODULE_OF)

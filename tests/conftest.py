@@ -9,6 +9,8 @@ from hypothesis import HealthCheck, settings
 
 from scripts.servers.process import HOST, MissingProgram, is_listening
 
+pytest_plugins = ["tests.fixtures.service", "tests.fixtures.snapshot"]
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 NO_SHARED = "needs the data sets in ../shared"
 

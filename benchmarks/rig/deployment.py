@@ -19,12 +19,12 @@ from scripts.servers.kafka import Kafka
 from scripts.servers.process import wait_until
 from scripts.servers.redis import Redis
 from stream_lism import Client
-from stream_lism.counting.counts import Counts
+from stream_lism.counts.pairs import Counts
 from stream_lism.settings.servers import RedisSettings
 from stream_lism.settings.window import WindowSettings
-from stream_lism.store.connection import open_store
-from stream_lism.store.snapshots import read_info
-from stream_lism.store.views import read_view
+from stream_lism.storage.redis.connection import open_store
+from stream_lism.storage.redis.ledger.reader import read_window
+from stream_lism.storage.redis.snapshot.tables import read_info
 
 
 class Deployment:
@@ -80,7 +80,7 @@ class Deployment:
         return dict(json.loads(self.run("status", "--json").output))
 
     def counts(self) -> Counts:
-        return read_view(self.store, WindowSettings()).everything
+        return read_window(self.store, WindowSettings()).everything
 
     def fingerprint(self) -> fingerprint.Fingerprint:
         return fingerprint.of_counts(self.counts())

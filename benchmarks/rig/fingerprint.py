@@ -8,7 +8,7 @@ from zlib import crc32
 import numpy as np
 import redis
 
-from stream_lism.counting.counts import Counts
+from stream_lism.counts.pairs import Counts
 
 MODULUS = 1 << 64
 

@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_lism.baskets.runs import Integers, ranges, starts_of
+from stream_lism.baskets.ragged import Integers, ranges, starts_of
 from stream_lism.baskets.texts import Texts
 
 Floats = NDArray[np.float64]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from stream_lism.baskets.batch import Floats
-from stream_lism.baskets.runs import Integers
+from stream_lism.baskets.ragged import Integers
 
 SECONDS_PER_DAY = 86_400
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_lism.baskets.batch import Baskets, Mask
-from stream_lism.baskets.runs import Integers
+from stream_lism.baskets.ragged import Integers
 from stream_lism.baskets.texts import Texts
 
 Digests = NDArray[np.uint64]

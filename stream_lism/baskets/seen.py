@@ -6,8 +6,8 @@ import numpy as np
 
 from stream_lism.baskets.batch import Mask
 from stream_lism.baskets.days import groups_of
+from stream_lism.baskets.ragged import Integers
 from stream_lism.baskets.repeats import ANONYMOUS, Digests, first_deliveries
-from stream_lism.baskets.runs import Integers
 
 # Past this many digests, the days that were used longest ago are forgotten, to be loaded again.
 _DIGESTS_HELD = 2_000_000

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_lism.baskets.runs import Integers, ranges, starts_of
-from stream_lism.blocks.format import PADDING
+from stream_lism.baskets.ragged import Integers, ranges, starts_of
+from stream_lism.model.items import PADDING
 
 Words = NDArray[np.uint64]
 

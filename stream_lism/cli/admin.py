@@ -9,7 +9,7 @@ import typer
 from stream_lism.cli.options import ConfigOption, settings_from
 from stream_lism.cli.output import Output, note
 from stream_lism.cli.services import servers
-from stream_lism.errors import InputError
+from stream_lism.model.errors import InputError
 
 commands = typer.Typer()
 PANEL = "A running service"
@@ -21,7 +21,7 @@ YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for con
 @commands.command(rich_help_panel=PANEL)
 def backup(file: BackupFile, yes: YesOption = False, config: ConfigOption = None) -> None:
     """Save all state to a file. The service may keep running."""
-    from stream_lism.store.backup import back_up
+    from stream_lism.storage.redis.backup import back_up
 
     if file.exists():
         _confirm(f"This overwrites {file}.", yes)
@@ -33,9 +33,9 @@ def backup(file: BackupFile, yes: YesOption = False, config: ConfigOption = None
 @commands.command(rich_help_panel=PANEL)
 def restore(file: BackupFile, yes: YesOption = False, config: ConfigOption = None) -> None:
     """Replace all state with a backup. Consumers then go on from its offsets."""
-    from stream_lism.store import backup
-    from stream_lism.store.connection import refuse_eviction
-    from stream_lism.store.feed import read_feed
+    from stream_lism.storage.redis import backup
+    from stream_lism.storage.redis.connection import refuse_eviction
+    from stream_lism.storage.redis.ledger.definition import read_feed
 
     index = backup.read_index(file)
     with servers(settings_from(config)) as (_, store):
@@ -50,9 +50,9 @@ def restore(file: BackupFile, yes: YesOption = False, config: ConfigOption = Non
 @commands.command(rich_help_panel=PANEL)
 def rebuild(yes: YesOption = False, config: ConfigOption = None) -> None:
     """Delete the counts and have them made again from the topic, while the snapshot serves."""
-    from stream_lism.feeds.catalogue import load_catalogue
-    from stream_lism.services.consumer import counting_identity
-    from stream_lism.store.rebuild import start_afresh
+    from stream_lism.ingest.catalogue.levels import load_catalogue
+    from stream_lism.service.consumer import counting_identity
+    from stream_lism.storage.redis.ledger.rebuild import start_afresh
 
     settings = settings_from(config)
     topic = settings.kafka.input_topic

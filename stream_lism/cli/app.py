@@ -9,9 +9,11 @@ from typing import Annotated
 
 import typer
 
-from stream_lism.cli import admin, analysis, feeds, mine, queries, services, state, web
+from stream_lism.cli import admin, mine, queries, services, state, web
+from stream_lism.cli import baskets as feeds
+from stream_lism.cli import frequent as analysis
 from stream_lism.cli.output import note
-from stream_lism.errors import LismError
+from stream_lism.model.errors import LismError
 
 _MODULES = (services, web, feeds, mine, queries, analysis, state, admin)
 # Imports and batches of records make many objects that stay alive, and at Python's usual pace the

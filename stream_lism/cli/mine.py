@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from stream_lism.cli.groups import grouped
+from stream_lism.cli.option_groups import grouped
 from stream_lism.cli.options import (
     ConfigOption,
     ExcludeOption,
@@ -16,10 +16,9 @@ from stream_lism.cli.options import (
     WindowOptions,
 )
 from stream_lism.cli.output import ROWS_FOR_A_PERSON, Cells, Items, Output, count_cell, note
-from stream_lism.cli.source import Source, offer_spellings
-from stream_lism.collector import collector_paused
-from stream_lism.errors import InputError
-from stream_lism.results import Found, Itemset
+from stream_lism.cli.query_options import QueryOptions, offer_spellings
+from stream_lism.model.errors import InputError
+from stream_lism.model.results import Found, Itemset
 
 commands = typer.Typer()
 PANEL = "Itemsets"
@@ -27,7 +26,6 @@ PANEL = "Itemsets"
 
 @commands.command(rich_help_panel=PANEL)
 @grouped
-@collector_paused()
 def mine(
     file: FileArgument,
     mining: MiningOptions,
@@ -44,7 +42,7 @@ def mine(
 ) -> None:
     """Find a file's itemsets, best first, with no server."""
     _check_folder(report)
-    source = Source(exclude=exclude, config=config, window=window, reading=reading)
+    source = QueryOptions(exclude=exclude, config=config, window=window, reading=reading)
     with output.waiting("Mining"):
         answers = source.from_file(file, mining)
         found = answers.itemsets(top=top)
@@ -60,7 +58,7 @@ def mine(
 @commands.command(rich_help_panel=PANEL)
 @grouped
 def itemsets(
-    source: Source,
+    source: QueryOptions,
     mining: MiningOptions,
     output: Output,
     item: Annotated[
@@ -83,7 +81,7 @@ def graph(
     destination: Annotated[
         Path, typer.Argument(metavar="GRAPHML", dir_okay=False, help="The file to write.")
     ],
-    source: Source,
+    source: QueryOptions,
     mining: MiningOptions,
 ) -> None:
     """Write the consistency graph as GraphML."""

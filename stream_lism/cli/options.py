@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol
 import typer
 
 from stream_lism.cli.output import note, step
-from stream_lism.errors import InputError
+from stream_lism.model.errors import InputError
 
 if TYPE_CHECKING:
     from stream_lism.baskets.batch import Baskets
-    from stream_lism.settings.service import Settings
+    from stream_lism.settings.loading import Settings
 
 ConfigOption = Annotated[
     Path | None, typer.Option("--config", metavar="FILE", help="A TOML file of settings.")
@@ -103,7 +103,7 @@ class MiningOptions:
 
 def settings_from(config: Path | None, *groups: Flags) -> "Settings":
     """Flags, then the environment, then the file, then the defaults."""
-    from stream_lism.settings.service import load_settings
+    from stream_lism.settings.loading import load_settings
 
     settings = load_settings(config)
     for group in groups:
@@ -113,14 +113,14 @@ def settings_from(config: Path | None, *groups: Flags) -> "Settings":
 
 def read_baskets(file: str | Path, settings: "Settings") -> "Baskets":
     """A file's baskets with the catalogue applied. Says how the file was understood."""
-    from stream_lism.feeds.catalogue import load_catalogue
+    from stream_lism.ingest.catalogue.levels import load_catalogue
 
     return load_catalogue(settings.catalogue).apply(read_raw_baskets(file, settings))
 
 
 def read_raw_baskets(file: str | Path, settings: "Settings") -> "Baskets":
     """Like `read_baskets`, for baskets on their way to a consumer, which applies the catalogue."""
-    from stream_lism.files.reading import read_file
+    from stream_lism.ingest.files.reading import read_file
 
     with step("Reading the file") as progress:
         reading = read_file(file, settings.files, settings.feed, progress)

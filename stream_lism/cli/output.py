@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 import msgspec
 import typer
 
-from stream_lism.results import told_apart
+from stream_lism.model.results import told_apart
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -62,7 +62,7 @@ class Output:
 
     def __post_init__(self) -> None:
         if self.output_path is not None:
-            from stream_lism.files.writing import check_output
+            from stream_lism.query.export import check_output
 
             check_output(self.output_path)
 
@@ -104,7 +104,7 @@ class Output:
     def write(self, rows: Iterable[object]) -> None:
         """Give rows to a program: to the file, to standard output, or to both."""
         if self.output_path is not None:
-            from stream_lism.files.writing import write_rows
+            from stream_lism.query.export import write_rows
 
             rows = list(rows) if self.json else rows
             write_rows(map(msgspec.to_builtins, rows), self.output_path)

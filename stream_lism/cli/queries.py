@@ -6,12 +6,12 @@ from typing import Annotated, TypeVar
 import typer
 from msgspec import Struct
 
-from stream_lism.cli.groups import grouped
+from stream_lism.cli.option_groups import grouped
 from stream_lism.cli.options import MiningOptions, TopOption
 from stream_lism.cli.output import ITEM_GAP, Cells, Items, Output, cell_text, note
-from stream_lism.cli.source import Source, offer_spellings
-from stream_lism.errors import InputError
-from stream_lism.results import Found, Neighbour, Suggestion, told_apart
+from stream_lism.cli.query_options import QueryOptions, offer_spellings
+from stream_lism.model.errors import InputError
+from stream_lism.model.results import Found, Neighbour, Suggestion, told_apart
 
 commands = typer.Typer()
 PANEL = "Questions about items"
@@ -25,7 +25,7 @@ FirstItem = Annotated[str, typer.Argument(metavar="A", help="An item's id or nam
 @grouped
 def count(
     a: FirstItem,
-    source: Source,
+    source: QueryOptions,
     output: Output,
     b: Annotated[str | None, typer.Argument(metavar="B", help="Another item.")] = None,
 ) -> None:
@@ -51,7 +51,11 @@ def count(
 @commands.command(rich_help_panel=PANEL)
 @grouped
 def related(
-    item: ItemArgument, source: Source, mining: MiningOptions, output: Output, top: TopOption = None
+    item: ItemArgument,
+    source: QueryOptions,
+    mining: MiningOptions,
+    output: Output,
+    top: TopOption = None,
 ) -> None:
     """List the items most consistently bought with this one."""
     with output.waiting("Reading"):
@@ -65,7 +69,11 @@ def related(
 @commands.command(rich_help_panel=PANEL)
 @grouped
 def substitutes(
-    item: ItemArgument, source: Source, mining: MiningOptions, output: Output, top: TopOption = None
+    item: ItemArgument,
+    source: QueryOptions,
+    mining: MiningOptions,
+    output: Output,
+    top: TopOption = None,
 ) -> None:
     """List the items that are bought in this one's place."""
     with output.waiting("Reading"):
@@ -81,7 +89,7 @@ def substitutes(
 def explain(
     a: FirstItem,
     b: Annotated[str, typer.Argument(metavar="B", help="Another item.")],
-    source: Source,
+    source: QueryOptions,
     mining: MiningOptions,
     output: Output,
 ) -> None:
@@ -109,7 +117,7 @@ def explain(
 @commands.command(rich_help_panel=PANEL)
 @grouped
 def suggest(
-    source: Source,
+    source: QueryOptions,
     mining: MiningOptions,
     output: Output,
     items: Annotated[
@@ -132,7 +140,7 @@ def suggest(
         return
     if items or carts == source.file == "-":
         raise InputError("give the carts one way: as items, or in a file of their own with --carts")
-    from stream_lism.answers.cart_files import read_carts
+    from stream_lism.query.cart_files import read_carts
 
     listed = read_carts(carts)
     with output.progress("Completing carts", len(listed)) as advance:

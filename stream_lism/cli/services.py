@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from stream_lism.cli.groups import grouped
 from stream_lism.cli.mine import show_itemsets
+from stream_lism.cli.option_groups import grouped
 from stream_lism.cli.options import (
     ConfigOption,
     FileOptions,
@@ -22,10 +22,10 @@ from stream_lism.cli.web import PortOption, serving
 
 if TYPE_CHECKING:
     from stream_lism.baskets.batch import Baskets
-    from stream_lism.broker.base import Broker
-    from stream_lism.services.role import Role
-    from stream_lism.settings.service import Settings
-    from stream_lism.store.connection import Store
+    from stream_lism.service.role import Role
+    from stream_lism.settings.loading import Settings
+    from stream_lism.storage.kafka.broker import Broker
+    from stream_lism.storage.redis.connection import Store
 
 commands = typer.Typer()
 PANEL = "Run"
@@ -48,8 +48,8 @@ def demo(
     output: Output, port: PortOption = None, serve: ServeOption = None, config: ConfigOption = None
 ) -> None:
     """Stream sample baskets through the whole service, with no servers."""
-    from stream_lism.demo.complete_journey import complete_journey
-    from stream_lism.demo.shop import INTENTS, simulated_shop
+    from stream_lism.ingest.samples.complete_journey import complete_journey
+    from stream_lism.ingest.samples.simulated_shop import INTENTS, simulated_shop
 
     settings = settings_from(config)
     if (baskets := complete_journey()) is not None:
@@ -79,8 +79,8 @@ def run(
     config: ConfigOption = None,
 ) -> None:
     """Run a consumer, the worker and the page in one process."""
-    from stream_lism.services.consumer import Consumer
-    from stream_lism.services.worker import Worker
+    from stream_lism.service.consumer import Consumer
+    from stream_lism.service.worker import Worker
 
     settings = settings_from(config, mining, window, reading)
     if file is not None:
@@ -102,7 +102,7 @@ def consume(
     config: ConfigOption = None,
 ) -> None:
     """Count the input topic's baskets into Redis. Run as many as it has partitions."""
-    from stream_lism.services.consumer import Consumer
+    from stream_lism.service.consumer import Consumer
 
     settings = settings_from(config)
     with servers(settings) as (broker, store):
@@ -118,7 +118,7 @@ def worker(
     config: ConfigOption = None,
 ) -> None:
     """Turn the counts into snapshots. Of several workers, one is active."""
-    from stream_lism.services.worker import Worker
+    from stream_lism.service.worker import Worker
 
     settings = settings_from(config, mining, window)
     with servers(settings) as (broker, store):
@@ -128,9 +128,9 @@ def worker(
 @contextmanager
 def servers(settings: "Settings") -> Iterator[tuple["Broker", "Store"]]:
     """Kafka and Redis, each of which connects on first use."""
-    from stream_lism.broker.kafka import KafkaBroker
-    from stream_lism.services.logs import configure_logs
-    from stream_lism.store.connection import open_store, redis_errors
+    from stream_lism.service.logs import configure_logs
+    from stream_lism.storage.kafka.cluster import KafkaBroker
+    from stream_lism.storage.redis.connection import open_store, redis_errors
 
     configure_logs(settings.monitoring)
     with closing(KafkaBroker(settings.kafka)) as broker, redis_errors():
@@ -140,14 +140,14 @@ def servers(settings: "Settings") -> Iterator[tuple["Broker", "Store"]]:
 def _run_roles(
     roles: "list[Role]", settings: "Settings", beside: AbstractContextManager[Any] | None = None
 ) -> None:
-    from stream_lism.services.crew import Crew, as_a_service
-    from stream_lism.services.monitoring import monitoring
+    from stream_lism.service.monitoring import monitoring
+    from stream_lism.service.runner import RoleRunner, as_a_service
 
     with (
         as_a_service() as stopping,
         monitoring(roles, settings.monitoring),
         beside or nullcontext(),
-        Crew(roles, stopping),
+        RoleRunner(roles, stopping),
     ):
         stopping.wait()
 
@@ -155,9 +155,9 @@ def _run_roles(
 def _run_embedded(
     baskets: "Baskets", settings: "Settings", output: Output, port: int | None, serve: bool | None
 ) -> None:
-    from stream_lism.answers.client import Client
-    from stream_lism.services.crew import as_a_service
-    from stream_lism.services.embedded import Embedded
+    from stream_lism.query.client import Client
+    from stream_lism.service.embedded import Embedded
+    from stream_lism.service.runner import as_a_service
 
     if serve is None:
         serve = port is not None or (output.for_a_person and sys.stdout.isatty())

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from stream_lism.carts import cleaned_items
-from stream_lism.cli.groups import grouped
+from stream_lism.cli.option_groups import grouped
 from stream_lism.cli.options import ConfigOption, settings_from
 from stream_lism.cli.output import Cells, Output, note
-from stream_lism.errors import NoSnapshotError
-from stream_lism.results import Found, Status
+from stream_lism.model.errors import NoSnapshotError
+from stream_lism.model.items import cart_items
+from stream_lism.model.results import Found, Status
 
 if TYPE_CHECKING:
-    from stream_lism.store.connection import Store
+    from stream_lism.storage.redis.connection import Store
 
 commands = typer.Typer()
 exclude = typer.Typer(no_args_is_help=True, help="Leave items out of the service's results.")
@@ -30,8 +30,8 @@ Entries = Annotated[
 @grouped
 def status(output: Output, config: ConfigOption = None) -> None:
     """Show totals, lag and the snapshot's age."""
-    from stream_lism.services.status import full_status
-    from stream_lism.store.connection import open_store
+    from stream_lism.service.status import full_status
+    from stream_lism.storage.redis.connection import open_store
 
     settings = settings_from(config)
     health = full_status(settings, open_store(settings.redis))
@@ -42,9 +42,9 @@ def status(output: Output, config: ConfigOption = None) -> None:
 @exclude.command()
 def add(entries: Entries, config: ConfigOption = None) -> None:
     """Exclude items, from the next snapshot on."""
-    from stream_lism.cli.matches import note_matches
-    from stream_lism.store.exclusions import add_exclusions
-    from stream_lism.store.snapshots import read_names
+    from stream_lism.cli.exclusion_matches import note_matches
+    from stream_lism.storage.redis.snapshot.exclusions import add_exclusions
+    from stream_lism.storage.redis.snapshot.tables import read_names
 
     store = _store(config)
     if added := add_exclusions(store, entries):
@@ -60,12 +60,12 @@ def add(entries: Entries, config: ConfigOption = None) -> None:
 @exclude.command()
 def remove(entries: Entries, config: ConfigOption = None) -> None:
     """Bring items back, with all their history."""
-    from stream_lism.store.exclusions import remove_exclusions
+    from stream_lism.storage.redis.snapshot.exclusions import remove_exclusions
 
     removed = remove_exclusions(_store(config), entries)
     if removed:
         note(f"Back from the next snapshot on: {', '.join(removed)}")
-    if missing := [entry for entry in cleaned_items(entries) if entry not in removed]:
+    if missing := [entry for entry in cart_items(entries) if entry not in removed]:
         note(f"Not in `exclude list`: {', '.join(missing)}")
 
 
@@ -73,7 +73,7 @@ def remove(entries: Entries, config: ConfigOption = None) -> None:
 @grouped
 def list_entries(output: Output, config: ConfigOption = None) -> None:
     """Show what is excluded."""
-    from stream_lism.store.exclusions import read_exclusions
+    from stream_lism.storage.redis.snapshot.exclusions import read_exclusions
 
     entries = sorted(read_exclusions(_store(config)).entries)
     rows = Found(
@@ -83,7 +83,7 @@ def list_entries(output: Output, config: ConfigOption = None) -> None:
 
 
 def _store(config: Path | None) -> "Store":
-    from stream_lism.store.connection import open_store
+    from stream_lism.storage.redis.connection import open_store
 
     return open_store(settings_from(config).redis)
 

@@ -8,11 +8,11 @@ import typer
 
 from stream_lism.cli.options import ConfigOption, settings_from
 from stream_lism.cli.output import note
-from stream_lism.errors import SettingsError
+from stream_lism.model.errors import SettingsError
 
 if TYPE_CHECKING:
     from stream_lism.settings.web import WebSettings
-    from stream_lism.store.connection import Store
+    from stream_lism.storage.redis.connection import Store
 
 commands = typer.Typer()
 
@@ -30,11 +30,11 @@ PortOption = Annotated[
 @commands.command(rich_help_panel="Run")
 def serve(config: ConfigOption = None, host: HostOption = None, port: PortOption = None) -> None:
     """Serve the live page and the HTTP API from the snapshot in Redis."""
-    from stream_lism.services.crew import as_a_service
+    from stream_lism.service.runner import as_a_service
 
     with as_a_service() as stopping:
-        from stream_lism.services.logs import configure_logs
-        from stream_lism.store.connection import open_store
+        from stream_lism.service.logs import configure_logs
+        from stream_lism.storage.redis.connection import open_store
 
         settings = settings_from(config)
         configure_logs(settings.monitoring)
@@ -45,7 +45,7 @@ def serve(config: ConfigOption = None, host: HostOption = None, port: PortOption
 @contextmanager
 def serving(store: "Store", web: "WebSettings", *, any_port: bool = False) -> Iterator[str]:
     """Gives the page's address. With `any_port`, a default port that is taken gives way."""
-    from stream_lism.answers.client import Client
+    from stream_lism.query.client import Client
     from stream_lism.web.server import running
 
     client = Client.from_store(store)

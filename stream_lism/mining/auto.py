@@ -7,17 +7,17 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from stream_lism.baskets.batch import Mask
-from stream_lism.baskets.runs import starts_of
-from stream_lism.mining.denoising import denoise
-from stream_lism.mining.edges import Edges
-from stream_lism.mining.evidence import proven_pairs
-from stream_lism.mining.explanation import Calibration
-from stream_lism.mining.measures import Scale
-from stream_lism.mining.soft_cliques import soft_cliques
-from stream_lism.mining.source import Source
+from stream_lism.baskets.ragged import starts_of
+from stream_lism.mining.itemsets.soft_cliques import soft_cliques
+from stream_lism.mining.itemsets.ties import ties_of
+from stream_lism.mining.links.denoising import denoise
+from stream_lism.mining.links.edges import Edges
+from stream_lism.mining.links.evidence import proven_pairs
+from stream_lism.mining.links.explanation import Calibration
+from stream_lism.mining.links.measures import Scale
+from stream_lism.mining.links.pair_statistics import PairStatistics
 from stream_lism.mining.stages import Stages
-from stream_lism.mining.ties import ties_of
-from stream_lism.results import Itemset
+from stream_lism.model.results import Itemset
 from stream_lism.settings.mining import MiningSettings
 
 # Two baskets prove nothing: the second may be the first one bought again.
@@ -25,7 +25,7 @@ MIN_COUNT = 3
 
 
 def run_auto(
-    source: Source, scale: Scale, settings: MiningSettings, previous: Sequence[Itemset]
+    source: PairStatistics, scale: Scale, settings: MiningSettings, previous: Sequence[Itemset]
 ) -> Stages:
     min_count = MIN_COUNT if settings.min_count is None else settings.min_count
     min_consistency = settings.min_consistency or 0.0
@@ -52,7 +52,7 @@ def run_auto(
     return Stages(calibration, edges.marginals(), denoised, graph, groups, cut_short=crowded)
 
 
-def _numbered(previous: Sequence[Itemset], source: Source) -> dict[str, list[int]]:
+def _numbered(previous: Sequence[Itemset], source: PairStatistics) -> dict[str, list[int]]:
     """Each previous itemset's members that are still on sale, if there are two or more."""
     numbered = {}
     for itemset in previous:

@@ -10,15 +10,15 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from stream_lism.baskets.batch import Floats, Mask
-from stream_lism.baskets.runs import Integers
-from stream_lism.counting.view import View
-from stream_lism.mining.company import company_of
-from stream_lism.mining.describing import DIGITS
-from stream_lism.mining.edges import values_at
-from stream_lism.mining.explanation import Calibration, ItemProfile
-from stream_lism.mining.neighbours import Neighbourhoods
-from stream_lism.mining.source import Source
-from stream_lism.results import Found, Itemset, Neighbour
+from stream_lism.baskets.ragged import Integers
+from stream_lism.counts.window import WindowCounts
+from stream_lism.mining.itemsets.describing import DIGITS
+from stream_lism.mining.links.edges import values_at
+from stream_lism.mining.links.explanation import Calibration, ItemProfile
+from stream_lism.mining.links.pair_statistics import PairStatistics
+from stream_lism.mining.neighbours.profiles import Neighbourhoods
+from stream_lism.mining.neighbours.similarity import company_of
+from stream_lism.model.results import Found, Itemset, Neighbour
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -38,8 +38,8 @@ class Mined:
     truncated: bool
     quality: tuple[float, ...]
     calibration: Calibration
-    _view: View = field(repr=False)
-    _source: Source = field(repr=False)
+    _view: WindowCounts = field(repr=False)
+    _source: PairStatistics = field(repr=False)
     _links: csr_array = field(repr=False)
     _marginals: Floats = field(repr=False)
     _profiled: dict[int, dict[str, ItemProfile]] = field(default_factory=dict, repr=False)

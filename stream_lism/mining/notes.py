@@ -1,15 +1,15 @@
 """What a person should know about a result: why it is empty, and what it leaves out."""
 
-from stream_lism.baskets.limits import LARGEST_ORDINARY_BASKET
-from stream_lism.counting.view import View
-from stream_lism.mining.evidence import MOST_LINKS
-from stream_lism.mining.source import Source
+from stream_lism.counts.window import WindowCounts
+from stream_lism.mining.links.evidence import MOST_LINKS
+from stream_lism.mining.links.pair_statistics import PairStatistics
 from stream_lism.mining.stages import Stages
+from stream_lism.model.items import LARGEST_ORDINARY_BASKET
 from stream_lism.settings.mining import MiningSettings
 
 
 def notes_on(
-    found: int, stages: Stages, source: Source, view: View, settings: MiningSettings
+    found: int, stages: Stages, source: PairStatistics, view: WindowCounts, settings: MiningSettings
 ) -> list[str]:
     """`found` counts the itemsets before any were cut for being too many."""
     notes = []
@@ -40,7 +40,7 @@ def notes_on(
     return notes
 
 
-def _why_empty(stages: Stages, source: Source, settings: MiningSettings) -> str:
+def _why_empty(stages: Stages, source: PairStatistics, settings: MiningSettings) -> str:
     """The stage that removed the last pair, and its reason."""
     calibration, left = stages.calibration, stages.denoised.left
     measure, least = settings.measure, calibration.min_consistency

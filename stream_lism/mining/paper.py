@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from stream_lism.mining.cliques import maximal_cliques
-from stream_lism.mining.denoising import denoise
-from stream_lism.mining.describing import Groups
-from stream_lism.mining.edges import joined
-from stream_lism.mining.explanation import Calibration
-from stream_lism.mining.measures import Scale
-from stream_lism.mining.source import Source
+from stream_lism.mining.itemsets.describing import Groups
+from stream_lism.mining.itemsets.maximal_cliques import maximal_cliques
+from stream_lism.mining.links.denoising import denoise
+from stream_lism.mining.links.edges import joined
+from stream_lism.mining.links.explanation import Calibration
+from stream_lism.mining.links.measures import Scale
+from stream_lism.mining.links.pair_statistics import PairStatistics
 from stream_lism.mining.stages import Stages
 from stream_lism.settings.mining import MiningSettings
 
@@ -20,7 +20,7 @@ CLIQUES_TO_CHOOSE_FROM = 200_000
 
 
 def run_paper(
-    source: Source, scale: Scale, settings: MiningSettings, clock: Callable[[], float]
+    source: PairStatistics, scale: Scale, settings: MiningSettings, clock: Callable[[], float]
 ) -> Stages:
     min_count = MIN_COUNT if settings.min_count is None else settings.min_count
     least = MIN_CONSISTENCY if settings.min_consistency is None else settings.min_consistency

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from scipy.sparse import csr_array
 
 from stream_lism.baskets.batch import Floats
-from stream_lism.mining.denoising import Denoised
-from stream_lism.mining.describing import Groups
-from stream_lism.mining.explanation import Calibration
+from stream_lism.mining.itemsets.describing import Groups
+from stream_lism.mining.links.denoising import Denoised
+from stream_lism.mining.links.explanation import Calibration
 
 
 @dataclass(frozen=True)

@@ -136,5 +136,5 @@ class CatalogueSettings(Section):
 
 def preset_table(name: str) -> dict[str, Any]:
     """The `[feed]` table of a ready mapping."""
-    text = files("stream_lism.feeds").joinpath("presets", f"{name}.toml").read_text("utf-8")
+    text = files("stream_lism.settings").joinpath("presets", f"{name}.toml").read_text("utf-8")
     return dict(tomllib.loads(text)["feed"])

@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from stream_lism.errors import SettingsError
+from stream_lism.model.errors import SettingsError
 
 
 class Section(BaseModel):

@@ -12,8 +12,8 @@ from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.types import ASGIApp
 
-from stream_lism.answers.client import Client
-from stream_lism.errors import NoSnapshotError
+from stream_lism.model.errors import NoSnapshotError
+from stream_lism.query.client import Client
 from stream_lism.web import routes
 from stream_lism.web.assets import PAGE
 from stream_lism.web.events import Events
@@ -21,7 +21,7 @@ from stream_lism.web.guard import Guard
 from stream_lism.web.metrics import Measured
 from stream_lism.web.problems import answer_problems, possible
 from stream_lism.web.replies import Health, Reply, described, schemas
-from stream_lism.web.shelf import Shelf
+from stream_lism.web.snapshot_cache import Shelf
 
 # Windows' registry may call scripts plain text, which browsers refuse to run as modules.
 mimetypes.add_type("text/javascript", ".js")

@@ -8,8 +8,8 @@ from collections.abc import AsyncIterator
 import msgspec
 from starlette.concurrency import run_in_threadpool
 
-from stream_lism.answers.client import Client
-from stream_lism.errors import LismError
+from stream_lism.model.errors import LismError
+from stream_lism.query.client import Client
 from stream_lism.web.problems import problem_of
 
 LOOK_SECONDS = 0.5

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Literal
 
-from stream_lism.results import Itemset, SnapshotInfo
+from stream_lism.model.results import Itemset, SnapshotInfo
 
 Order = Literal["rank", "support", "score", "size", "name"]
 

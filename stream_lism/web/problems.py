@@ -7,7 +7,7 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from stream_lism.errors import InputError, LismError, NoSnapshotError, OutageError
+from stream_lism.model.errors import InputError, LismError, NoSnapshotError, OutageError
 from stream_lism.web.replies import Problem, Reply, described
 
 MOST_FAULTS_TOLD = 5

@@ -7,10 +7,17 @@ import msgspec
 from fastapi.responses import JSONResponse
 from msgspec import Struct
 
-from stream_lism.apriori.rows import Rule
-from stream_lism.mining.explanation import Explanation
-from stream_lism.output.changes import Change
-from stream_lism.results import Itemset, Link, Neighbour, SnapshotInfo, Status, Suggestion
+from stream_lism.model.changes import Change
+from stream_lism.model.frequent import Rule
+from stream_lism.model.results import (
+    Explanation,
+    Itemset,
+    Link,
+    Neighbour,
+    SnapshotInfo,
+    Status,
+    Suggestion,
+)
 
 SCHEMA_REFERENCE = "#/components/schemas/{name}"
 

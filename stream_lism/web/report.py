@@ -9,10 +9,10 @@ from pathlib import Path
 
 import msgspec
 
-from stream_lism.answers.base import Answers
-from stream_lism.errors import InputError
-from stream_lism.files.writing import write_csv
-from stream_lism.results import Itemset, Neighbour
+from stream_lism.model.errors import InputError
+from stream_lism.model.results import Itemset, Neighbour
+from stream_lism.query.answers import Answers
+from stream_lism.query.export import write_csv
 from stream_lism.web.assets import PAGE
 from stream_lism.web.listing import SORT_KEYS, Listing
 

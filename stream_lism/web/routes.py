@@ -7,18 +7,16 @@ from fastapi import APIRouter, Body, HTTPException, Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic import StrictInt, StringConstraints
 
-from stream_lism.baskets.items import clean_item
-from stream_lism.baskets.limits import MAX_ITEM_LENGTH
-from stream_lism.files.writing import write_csv
-from stream_lism.mining.explanation import Explanation
-from stream_lism.results import Status
+from stream_lism.model.items import MAX_ITEM_LENGTH, clean_item
+from stream_lism.model.results import Explanation, Status
+from stream_lism.query.export import write_csv
 from stream_lism.web import replies
 from stream_lism.web.events import Events
 from stream_lism.web.listing import Order
 from stream_lism.web.problems import possible
 from stream_lism.web.replies import Reply, described
 from stream_lism.web.rules import MOST_RULE_ITEMS, RuleDesk
-from stream_lism.web.shelf import Edition, Shelf
+from stream_lism.web.snapshot_cache import Edition, Shelf
 
 MOST_ROWS = 1000
 MOST_SUGGESTIONS = 100

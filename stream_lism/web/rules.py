@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from fastapi import HTTPException
 
-from stream_lism.answers.client import Client
-from stream_lism.results import SnapshotInfo
+from stream_lism.model.results import SnapshotInfo
+from stream_lism.query.client import Client
 
 if TYPE_CHECKING:
-    from stream_lism.apriori.results import Rules
+    from stream_lism.mining.frequent.results import Rules
 
 MOST_RULE_ITEMS = 5
 MOST_RULES = 100_000

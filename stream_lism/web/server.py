@@ -8,8 +8,8 @@ from contextlib import contextmanager
 
 import uvicorn
 
-from stream_lism.answers.client import Client
-from stream_lism.errors import LismError, SettingsError
+from stream_lism.model.errors import LismError, SettingsError
+from stream_lism.query.client import Client
 from stream_lism.settings.web import WebSettings
 from stream_lism.web.app import make_app
 from stream_lism.web.guard import is_loopback

@@ -5,8 +5,8 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
-from stream_lism.errors import OutageError
-from stream_lism.store.connection import redis_errors
+from stream_lism.model.errors import OutageError
+from stream_lism.storage.redis.connection import redis_errors
 from tests.chaos.proxy import COMMIT, LOAD, STAGE, SWAP
 from tests.end_to_end.deployment import LEASE_SECONDS, SESSION_SECONDS
 

@@ -4,9 +4,9 @@ import json
 import threading
 from contextlib import suppress
 
-from stream_lism.errors import OutageError
-from stream_lism.store.connection import redis_errors
-from stream_lism.store.snapshots import read_snapshot
+from stream_lism.model.errors import OutageError
+from stream_lism.storage.redis.connection import redis_errors
+from stream_lism.storage.redis.snapshot.tables import read_snapshot
 from tests.end_to_end.oracle import digest
 
 

@@ -17,11 +17,11 @@ from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.errors import UnknownTopicOrPartitionError
 
 from scripts.servers.process import HOST, free_port
-from stream_lism.errors import OutageError
+from stream_lism.model.errors import OutageError
 from stream_lism.settings.servers import RedisSettings
-from stream_lism.store.connection import open_store, redis_errors
-from stream_lism.store.manifests import read_manifests
-from stream_lism.store.status import read_status
+from stream_lism.storage.redis.connection import open_store, redis_errors
+from stream_lism.storage.redis.ledger.manifests import read_manifests
+from stream_lism.storage.redis.status import read_status
 
 ROOT = Path(__file__).resolve().parents[2]
 # Only a test that fails ever waits this long.

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.sparse import csr_array, triu
 
 from stream_lism.settings.window import WindowSettings
-from stream_lism.store.snapshots import read_snapshot
-from stream_lism.store.views import read_view
+from stream_lism.storage.redis.ledger.reader import read_window
+from stream_lism.storage.redis.snapshot.tables import read_snapshot
 
 
 class Tally:
@@ -40,7 +40,7 @@ def check_counts(deployment, tally):
     """Every pair count, marginal, basket count and total. Returns the number of distinct pairs."""
     status = deployment.status()
     assert status.baskets == len(tally), f"counted {status.baskets} baskets of {len(tally)}"
-    stored = read_view(deployment.store, WindowSettings()).everything
+    stored = read_window(deployment.store, WindowSettings()).everything
     items, together = tally.together()
     pairs = triu(together, 1, format="csr")
     assert list(stored.items) == items, "counted other items"

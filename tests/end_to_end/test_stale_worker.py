@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from stream_lism.store.snapshots import read_info
+from stream_lism.storage.redis.snapshot.tables import read_info
 from tests.chaos.proxy import SWAP, Proxy, Trap
 from tests.end_to_end.oracle import check_output, follow_output
 

@@ -1,6 +1,6 @@
 """Explaining a pair from a result of mining, with no client."""
 
-from stream_lism.mining.explanation import ItemProfile, explain
+from stream_lism.mining.links.explanation import ItemProfile, explain
 
 
 def explained(mined, a, b):

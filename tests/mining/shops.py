@@ -2,10 +2,10 @@
 
 import random
 
-from stream_lism.baskets.rules import from_rows
-from stream_lism.counting.view import view_of
-from stream_lism.exclusions import Exclusions
-from stream_lism.mining.pipeline import mine_view
+from stream_lism.baskets.packing import from_rows
+from stream_lism.counts.window import count_window
+from stream_lism.mining.pipeline import mine_counts
+from stream_lism.model.exclusions import Exclusions
 from stream_lism.settings.mining import MiningSettings
 
 BACKGROUND = [[f"left{i}", f"right{i}"] for i in range(10)] * 10
@@ -13,8 +13,8 @@ BACKGROUND_SETS = set(map(frozenset, BACKGROUND))
 
 
 def mine(rows, *, previous=(), exclude=(), **settings):
-    view = view_of(from_rows(rows))
-    return mine_view(
+    view = count_window(from_rows(rows))
+    return mine_counts(
         view, MiningSettings(**settings), exclusions=Exclusions(exclude), previous=previous
     )
 

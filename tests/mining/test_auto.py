@@ -9,11 +9,12 @@ import pytest
 from scipy import stats
 from scipy.sparse import random_array
 
-from stream_lism.baskets.rules import from_rows
-from stream_lism.counting.view import view_of
-from stream_lism.mining import chance, edges, evidence, paths
-from stream_lism.mining.evidence import benjamini_hochberg
-from stream_lism.mining.pipeline import mine_view
+from stream_lism.baskets.packing import from_rows
+from stream_lism.counts.window import count_window
+from stream_lism.mining.links import chance, edges, evidence
+from stream_lism.mining.links import two_hop as paths
+from stream_lism.mining.links.evidence import benjamini_hochberg
+from stream_lism.mining.pipeline import mine_counts
 from stream_lism.settings.mining import MiningSettings
 from tests.mining.explaining import explained
 from tests.mining.shops import holding, intents_of, mine, sets_of, shop
@@ -63,7 +64,7 @@ def test_links_are_the_pairs_that_beat_both_kinds_of_chance():
         at = stats.false_discovery_control(tails) <= rate
         return {(baskets.items[i], baskets.items[j]) for i, j in zip(a[at], b[at], strict=True)}
 
-    graph = mine_view(view_of(baskets), MiningSettings()).graph()
+    graph = mine_counts(count_window(baskets), MiningSettings()).graph()
     assert set() < passing(0.045) <= {tuple(sorted(e)) for e in graph.edges} <= passing(0.05)
 
 
@@ -124,9 +125,9 @@ def test_neither_order_nor_slicing_changes_the_result(monkeypatch):
 
 
 def test_members_come_from_counts_that_may_be_fractional():
-    view = view_of(from_rows(ROWS))
+    view = count_window(from_rows(ROWS))
     decayed = replace(view, ordinary=view.ordinary.scaled(0.77), baskets=from_rows([]))
-    assert sets_of(mine_view(decayed, MiningSettings())) == set(map(frozenset, INTENTS))
+    assert sets_of(mine_counts(decayed, MiningSettings())) == set(map(frozenset, INTENTS))
 
 
 @pytest.mark.parametrize("method", ["auto", "paper"])
@@ -154,10 +155,10 @@ def test_bulk_orders_are_mined_only_when_they_are_the_business():
 
 
 def test_past_the_limit_on_links_the_best_proven_stay(monkeypatch):
-    view = view_of(from_rows(ROWS))
-    whole = mine_view(view, MiningSettings())
+    view = count_window(from_rows(ROWS))
+    whole = mine_counts(view, MiningSettings())
     monkeypatch.setattr(evidence, "MOST_LINKS", 30)
-    cut = mine_view(view, MiningSettings())
+    cut = mine_counts(view, MiningSettings())
     assert cut.graph().number_of_edges() == 30 < whole.graph().number_of_edges()
     assert cut.calibration.min_surprise > whole.calibration.min_surprise
     assert (cut.truncated, whole.truncated) == (True, False)

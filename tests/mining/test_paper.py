@@ -11,10 +11,13 @@ import numpy as np
 import pytest
 from scipy.sparse import random_array
 
-from stream_lism.baskets.rules import from_rows
-from stream_lism.counting.view import view_of
-from stream_lism.mining import cliques, edges, paper, support
-from stream_lism.mining.pipeline import mine_view
+from stream_lism.baskets.packing import from_rows
+from stream_lism.counts.window import count_window
+from stream_lism.mining import paper
+from stream_lism.mining.itemsets import maximal_cliques as cliques
+from stream_lism.mining.itemsets import support
+from stream_lism.mining.links import edges
+from stream_lism.mining.pipeline import mine_counts
 from stream_lism.settings.mining import MiningSettings
 from tests.mining.explaining import explained
 from tests.mining.shops import BACKGROUND, intents_of, mine, sets_of, shop
@@ -133,7 +136,7 @@ def test_too_many_cliques_end_at_the_budget_of_number(monkeypatch):
 
 def test_too_many_cliques_end_at_the_budget_of_time():
     settings = MiningSettings(method="paper", measure="cosine", min_count=1, min_consistency=0)
-    mined = mine_view(view_of(from_rows(knot())), settings, clock=itertools.count().__next__)
+    mined = mine_counts(count_window(from_rows(knot())), settings, clock=itertools.count().__next__)
     assert mined.truncated and len(mined.itemsets) == settings.max_seconds + 1
 
 
@@ -158,8 +161,8 @@ def test_a_logical_itemset_may_have_no_support():
 def test_support_from_a_sample_is_scaled_and_flagged():
     rows = BACKGROUND + [["tea", "jam"]] * 40
     sample = [row for row in random.Random(0).sample(rows, 35) if "left3" not in row]
-    view = replace(view_of(from_rows(rows)), baskets=from_rows(sample), sample=0.25)
-    itemsets = mine_view(view, MiningSettings(method="paper")).itemsets
+    view = replace(count_window(from_rows(rows)), baskets=from_rows(sample), sample=0.25)
+    itemsets = mine_counts(view, MiningSettings(method="paper")).itemsets
     assert len(itemsets) == 11 and "estimated" in itemsets.notes[0]
     for itemset in itemsets:
         assert itemset.estimated

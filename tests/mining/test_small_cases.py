@@ -7,9 +7,9 @@ import msgspec
 import numpy as np
 import pytest
 
-from stream_lism.baskets.rules import from_rows
-from stream_lism.counting.view import view_of
-from stream_lism.mining.pipeline import mine_view
+from stream_lism.baskets.packing import from_rows
+from stream_lism.counts.window import count_window
+from stream_lism.mining.pipeline import mine_counts
 from stream_lism.settings.mining import MiningSettings
 from stream_lism.settings.window import WindowSettings
 from tests.mining.explaining import explained
@@ -77,9 +77,9 @@ def test_a_season_that_has_left_the_window():
     rows = [["tinsel", "tape"]] * 20 + BACKGROUND
     days = np.r_[np.full(20, 20_800), np.full(100, 20_890)]
     baskets = replace(from_rows(rows), times=days * 86_400.0)
-    before = mine_view(view_of(baskets), MiningSettings())
-    window = view_of(baskets, WindowSettings(days=30))
-    after = mine_view(window, MiningSettings(), previous=before.itemsets)
+    before = mine_counts(count_window(baskets), MiningSettings())
+    window = count_window(baskets, WindowSettings(days=30))
+    after = mine_counts(window, MiningSettings(), previous=before.itemsets)
     assert holding(before, "tinsel") and sets_of(after) == BACKGROUND_SETS
 
 

@@ -8,8 +8,8 @@ import pytest
 
 from benchmarks.harness import Row, time_command
 from benchmarks.rig import fingerprint
-from stream_lism.baskets.rules import from_rows
-from stream_lism.counting.counts import count
+from stream_lism.baskets.packing import from_rows
+from stream_lism.counts.pairs import count
 
 
 def test_a_ratio_above_one_is_a_win_in_either_direction():

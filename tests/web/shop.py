@@ -5,14 +5,14 @@ from contextlib import contextmanager
 
 from fakeredis import FakeRedis, FakeServer
 
-from stream_lism.answers.client import Client
-from stream_lism.broker.base import Message
-from stream_lism.broker.memory import MemoryBroker
-from stream_lism.services.consumer import Consumer
-from stream_lism.services.worker import Worker
-from stream_lism.settings.service import Settings
-from stream_lism.store.connection import Store
-from stream_lism.store.exclusions import add_exclusions
+from stream_lism.query.client import Client
+from stream_lism.service.consumer import Consumer
+from stream_lism.service.worker import Worker
+from stream_lism.settings.loading import Settings
+from stream_lism.storage.kafka.broker import Message
+from stream_lism.storage.kafka.memory import MemoryBroker
+from stream_lism.storage.redis.connection import Store
+from stream_lism.storage.redis.snapshot.exclusions import add_exclusions
 
 TOKEN = "open+sesame/="
 MARKUP = "<img src=x onerror=alert(1)>"

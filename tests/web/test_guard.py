@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import httpx
 import pytest
 
-from stream_lism.errors import SettingsError
+from stream_lism.model.errors import SettingsError
 from stream_lism.settings.web import WebSettings
 from stream_lism.web.guard import MAX_ADDRESS_BYTES, MAX_BODY_BYTES
 from stream_lism.web.server import running

@@ -1,0 +1,131 @@
+"""What makes a basket: clean item ids, each held once, within the limits."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
+from typing import Any
+
+import numpy as np
+
+from stream_lism.baskets.batch import Baskets
+from stream_lism.baskets.numbering import coded
+from stream_lism.baskets.ragged import Integers, starts_of
+from stream_lism.baskets.texts import Texts
+from stream_lism.model.errors import InputError
+from stream_lism.model.items import MAX_BASKET_ITEMS, MAX_ITEM_LENGTH, clean_item
+
+_LINES_SORTED_AT_ONCE = 500
+
+
+@dataclass(frozen=True)
+class Packed:
+    """One basket for each input row. A rejected row's is empty, and `rejected` has the reason."""
+
+    baskets: Baskets
+    rejected: dict[int, str]
+
+
+def pack(rows: Sequence[Collection[object]]) -> Packed:
+    """Apply the rules to baskets given as collections of raw items."""
+    sizes = np.fromiter(map(len, rows), np.int64, len(rows))
+    values, codes = coded(chain.from_iterable(rows))
+    owners = np.repeat(np.arange(len(rows), dtype=np.uint32), sizes)
+    return pack_lines(values, codes, owners, len(rows))
+
+
+def pack_lines(values: Sequence[object], codes: Integers, owners: Integers, rows: int) -> Packed:
+    """Apply the rules to line items, in any order: basket `owners[i]` holds `values[codes[i]]`."""
+    items, numbers, faults = _number_items(values)
+    rejected: dict[int, str] = {}
+    if faults:
+        for line in np.flatnonzero(np.isin(codes, list(faults))).tolist():
+            rejected[int(owners[line])] = faults[codes[line]]
+
+    members = numbers[codes]
+    if numbers.min(initial=0) < 0:
+        owners, members = owners[members >= 0], members[members >= 0]
+    sizes, members = _grouped(owners, members, rows, len(items))
+    for row in np.flatnonzero(sizes > MAX_BASKET_ITEMS).tolist():
+        rejected[row] = f"the basket has {sizes[row]:,} items; the limit is {MAX_BASKET_ITEMS:,}"
+
+    baskets = Baskets.anonymous(items, sizes, members)
+    used = np.zeros(len(values), bool)
+    used[codes] = True
+    if rejected or not used.all():
+        accepted = np.ones(rows, bool)
+        accepted[list(rejected)] = False
+        kept = baskets.select(accepted)
+        baskets = replace(baskets, items=kept.items, members=kept.members)
+        baskets = replace(baskets, starts=starts_of(sizes * accepted))
+    return Packed(baskets, rejected)
+
+
+def _grouped(
+    owners: Integers, members: Integers, rows: int, items: int
+) -> tuple[Integers, Integers]:
+    """Each basket's size, and the distinct members in order of basket and then of item."""
+    bits = items.bit_length()
+    # Narrow keys sort twice as fast.
+    keys: Integers = owners.astype(np.uint32 if (rows + 1) << bits < 1 << 32 else np.uint64)
+    keys <<= bits
+    keys |= members.view(np.uint32)
+    # Lines that come basket by basket are sorted a few baskets at a time, which is far quicker.
+    in_order = (owners[1:] >= owners[:-1]).all()
+    cuts = owners.searchsorted(owners[::_LINES_SORTED_AT_ONCE]).tolist() if in_order else [0]
+    for start, end in pairwise([*cuts, len(keys)]):
+        keys[start:end].sort()
+    repeated = keys[1:] == keys[:-1]
+    if repeated.any():
+        keys = keys[np.append(True, ~repeated)]
+    sizes = np.bincount((keys >> bits).astype(np.intp), minlength=rows)
+    keys &= (1 << bits) - 1
+    return sizes, keys.astype(np.int32)
+
+
+def _number_items(values: Sequence[Any]) -> tuple[Texts, Integers, dict[int, str]]:
+    """The sorted clean items, each value's number among them (-1 for none), and the faults."""
+    with suppress(TypeError):  # Some value is not text.
+        if (texts := Texts.of(values)).are_plain(MAX_ITEM_LENGTH):
+            return *texts.ranked(), {}
+    cleaned, faults = [], {}
+    for code, value in enumerate(values):
+        try:
+            cleaned.append(clean_item(value))
+        except InputError as error:
+            cleaned.append("")
+            faults[code] = str(error)
+    # A blank sorts first, so that one of our own numbers them all -1.
+    items, places = Texts.of(["", *cleaned]).ranked()
+    return Texts(items.words[1:]), places[1:] - 1, faults
+
+
+def from_rows(rows: Iterable[Iterable[object]]) -> Baskets:
+    """The non-empty baskets of any iterable of iterables. A bad one is an error."""
+    # A row from an iterator, as from `groupby`, must be read before the next is asked for.
+    listed: list[Any] = list(rows) if isinstance(rows, Sequence) else list(map(_listed, rows))
+    if not set(map(type, listed)) <= {list, tuple, set, frozenset}:
+        listed = list(map(_listed, listed))
+    try:
+        packed = pack(listed)
+    except TypeError as error:
+        raise InputError(f"an item must be text or a number ({error})") from None
+    for row, reason in sorted(packed.rejected.items()):
+        raise InputError(f"basket {row + 1}: {reason}")
+    return packed.baskets.keep(packed.baskets.sizes > 0)
+
+
+def _listed(row: Iterable[object]) -> Collection[object]:
+    if isinstance(row, (list, tuple, set, frozenset)):
+        return row
+    if isinstance(row, str | bytes | Mapping) or not isinstance(row, Iterable):
+        raise InputError(f"a basket must be a collection of items, not {type(row).__name__}")
+    return list(row)
+
+
+def rolled_up(baskets: Baskets, parents: Mapping[str, str]) -> Baskets:
+    """The same baskets with each item replaced by its parent, if it has one."""
+    owners = np.repeat(np.arange(len(baskets)), baskets.sizes)
+    values = [parents.get(item, item) for item in baskets.items]
+    rolled = pack_lines(values, baskets.members, owners, len(baskets)).baskets
+    return replace(baskets, items=rolled.items, starts=rolled.starts, members=rolled.members)

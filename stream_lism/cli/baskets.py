@@ -1,0 +1,136 @@
+"""The commands that put baskets in, and show what becomes of them."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from stream_lism.cli.option_groups import grouped
+from stream_lism.cli.options import (
+    ConfigOption,
+    FileArgument,
+    FileOptions,
+    read_raw_baskets,
+    settings_from,
+)
+from stream_lism.cli.output import ITEM_GAP, Cells, Output, note, step
+from stream_lism.cli.services import servers
+from stream_lism.model.errors import InputError, SettingsError
+
+if TYPE_CHECKING:
+    from stream_lism.service.dead_letters import DeadLetter
+    from stream_lism.service.producer import PlainBasket
+
+commands = typer.Typer()
+dead_letters = typer.Typer(no_args_is_help=True, help="List rejected messages, or send them again.")
+PANEL = "Baskets"
+commands.add_typer(dead_letters, name="dead-letters", rich_help_panel=PANEL)
+_ROWS_SHOWN = 10
+
+
+@commands.command(rich_help_panel=PANEL)
+@grouped
+def produce(file: FileArgument, reading: FileOptions, config: ConfigOption = None) -> None:
+    """Send a file's baskets to the input topic."""
+    from stream_lism.ingest.files.outcome import counted
+    from stream_lism.service import producer
+
+    if reading.catalogue or reading.level:
+        raise InputError("produce sends items as they are: give the consumers a [catalogue]")
+    settings = settings_from(config, reading)
+    if not producer.reads_plain_baskets(settings.feed):
+        raise SettingsError(
+            "produce sends plain basket messages, which consumers with this [feed] mapping would "
+            "not read. Use `mine` or `run FILE` on an export, or leave the mapping out."
+        )
+    with Output().waiting("Reading"):
+        baskets = read_raw_baskets(file, settings)
+    with servers(settings) as (broker, _), Output().progress("Sending", len(baskets)) as advance:
+        producer.produce(settings.kafka, broker, baskets, advance)
+    note(f"Sent {counted(len(baskets), 'basket')} to {settings.kafka.input_topic}.")
+
+
+@commands.command(rich_help_panel=PANEL)
+@grouped
+def inspect(
+    output: Output,
+    reading: FileOptions,
+    file: Annotated[
+        str | None, typer.Argument(metavar="FILE", help="A file; without one, the input topic.")
+    ] = None,
+    newest: Annotated[
+        int, typer.Option(min=1, metavar="N", help="How many messages to read from each partition.")
+    ] = 10_000,
+    config: ConfigOption = None,
+) -> None:
+    """Show the baskets as they are understood, and what would be rejected. Changes nothing."""
+    from stream_lism.ingest.catalogue.levels import load_catalogue
+    from stream_lism.ingest.files.outcome import counted
+    from stream_lism.ingest.files.reading import read_file
+    from stream_lism.service.producer import plain_baskets
+
+    settings = settings_from(config, reading)
+    if file is None:
+        from stream_lism.service.inspection import inspect_topic
+
+        with servers(settings) as (broker, _):
+            found = inspect_topic(settings, broker, newest)
+    else:
+        with output.waiting("Inspecting"), step("Reading the file") as progress:
+            found = read_file(file, settings.files, settings.feed, progress)
+    baskets = load_catalogue(settings.catalogue).apply(found.baskets)
+    note(*found.notes)
+    output.show(plain_baskets(baskets), _basket_cells, limit=_ROWS_SHOWN, total=len(baskets))
+    shown = found.rejected[:_ROWS_SHOWN] if output.for_a_person else found.rejected
+    note(*(f"Rejected {place}: {reason}" for place, reason in shown))
+    if hidden := len(found.rejected) - len(shown):
+        note(f"{hidden:,} more rejected: with --json or --output, each is named.")
+    note(
+        f"{counted(len(baskets), 'basket')} with {counted(len(baskets.members), 'item')} in all, "
+        f"{len(baskets.items):,} of them distinct; {len(found.rejected):,} rejected."
+    )
+
+
+@dead_letters.command("list")
+@grouped
+def list_letters(output: Output, config: ConfigOption = None) -> None:
+    """Show the rejected messages that have not been counted since."""
+    from stream_lism.service.dead_letters import waiting_letters
+    from stream_lism.storage.redis.status import read_status
+
+    settings = settings_from(config)
+    with servers(settings) as (broker, store):
+        letters = waiting_letters(settings.kafka, broker, store)
+        missing = read_status(store).rejected - len(letters)
+    output.show(letters, _letter_cells)
+    if missing > 0:
+        note(f"{missing:,} rejected messages are too old to be listed; `rebuild` reads them again.")
+    elif not letters:
+        note("No rejected message is waiting.")
+
+
+@dead_letters.command()
+def resend(config: ConfigOption = None) -> None:
+    """Send them to the input topic again, once the mapping is fixed. Each counts at most once."""
+    from stream_lism.ingest.files.outcome import counted
+    from stream_lism.service.dead_letters import send_again, waiting_letters
+
+    settings = settings_from(config)
+    with servers(settings) as (broker, store):
+        letters = waiting_letters(settings.kafka, broker, store)
+        sent = send_again(settings.kafka, broker, letters)
+    note(f"Sent {counted(sent, 'message')} to {settings.kafka.input_topic} again.")
+    if sent and settings.feed.one_line_per_message:
+        note("A line whose order is already counted makes a basket apart; `rebuild` rejoins them.")
+    if too_large := len(letters) - sent:
+        note(f"{too_large:,} were too large to keep; `rebuild` reads them from the input topic.")
+
+
+def _basket_cells(basket: "PlainBasket") -> Cells:
+    names = basket.names or {}
+    items = (f"{item} ({names[item]})" if item in names else item for item in basket.items)
+    time = basket.ts and f"{basket.ts:%Y-%m-%d %H:%M:%S}"
+    return {"Id": basket.id, "Time (UTC)": time, "Items": ITEM_GAP.join(items)}
+
+
+def _letter_cells(letter: "DeadLetter") -> Cells:
+    return {"Partition": letter.partition, "Offset": letter.offset, "Reason": letter.reason}

@@ -1,0 +1,1 @@
+"""From feeds and files to baskets, under one set of rules."""

@@ -1,0 +1,1 @@
+"""The optional table of products: their names and their categories."""

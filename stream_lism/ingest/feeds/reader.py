@@ -1,0 +1,120 @@
+"""From JSON payloads to baskets, by a feed's mapping."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from stream_lism.baskets.batch import Baskets, Mask
+from stream_lism.baskets.ragged import Integers
+from stream_lism.ingest.feeds.faults import Faults, lacking, map_past_errors
+from stream_lism.ingest.feeds.labels import ids_of, names_of
+from stream_lism.ingest.feeds.layout import compile_layout
+from stream_lism.ingest.feeds.limits import MAX_MESSAGE_BYTES, SAFE_NESTING, size_fault
+from stream_lism.ingest.feeds.lines import listed_items, mapped_items
+from stream_lism.ingest.feeds.paths import column
+from stream_lism.ingest.feeds.rows import Rows, first_given, meeting
+from stream_lism.ingest.feeds.times import seconds_of
+from stream_lism.settings.feed import FeedSettings
+
+PARSE_ERRORS = (msgspec.DecodeError, ValueError, RecursionError)
+
+
+@dataclass(frozen=True)
+class Read:
+    """Basket `i` came from payload `sources[i]`, which is an end marker if `ends[i]`.
+
+    A basket may be empty. `faults` says why each rejected payload was; those give no basket.
+    """
+
+    baskets: Baskets
+    sources: Integers
+    ends: Mask
+    faults: Faults
+
+
+class MessageReader:
+    """Parses each payload once, and then works on whole columns."""
+
+    def __init__(self, feed: FeedSettings) -> None:
+        self._feed = feed
+        self._layout = compile_layout(feed)
+
+    def read(self, payloads: Sequence[bytes]) -> Read:
+        layout, feed = self._layout, self._feed
+        messages, failures, faults = self._parse(payloads)
+        if layout.baskets:
+            faults = lacking(layout.baskets, column(messages, layout.baskets), failures) | faults
+
+        rows = Rows.of(messages, layout.baskets)
+        counted, ends = self._filter(rows)
+        wanted = (counted | ends) & ~np.isin(rows.sources, list(failures))
+        rows, counted, ends = rows.keep(wanted), counted[wanted], ends[wanted]
+
+        if feed.item:
+            packed, names, row_faults = mapped_items(rows, counted, ends, feed, layout)
+        else:
+            packed, names, row_faults = listed_items(rows, layout)
+        times, time_faults = seconds_of(first_given(feed.time, rows.column, len(rows)))
+        ids, id_faults = ids_of(list(map(rows.column, feed.id)), len(rows))
+        if feed.one_line_per_message:
+            id_faults = lacking(" or ".join(feed.id), ids.tolist()) | id_faults
+        for row, reason in (id_faults | time_faults | packed.rejected | row_faults).items():
+            faults[int(rows.sources[row])] = reason
+
+        # One bad basket rejects its whole message, so that sending it again counts none twice.
+        good = ~np.isin(rows.sources, list(faults))
+        baskets = replace(packed.baskets, times=times, ids=ids).keep(good)
+        baskets = replace(baskets, names=names_of(baskets.items, names))
+        return Read(baskets, rows.sources[good], ends[good], faults)
+
+    def _parse(self, payloads: Sequence[bytes]) -> tuple[list[Any], Iterable[int], Faults]:
+        """The messages, the positions that gave none, and the reasons to reject those."""
+        allowed = payloads
+        if max(map(len, payloads), default=0) > MAX_MESSAGE_BYTES:
+            allowed = [b"" if size_fault(payload) else payload for payload in payloads]
+        messages, failures = map_past_errors(
+            self._layout.parser.decode, allowed, PARSE_ERRORS, None
+        )
+        faults = {
+            at: size_fault(payloads[at]) or _reason(error, payloads[at])
+            for at, error in failures.items()
+            if not self._is_another_event(allowed[at])
+        }
+        return self._unwrapped(messages), failures, faults
+
+    def _unwrapped(self, messages: list[Any]) -> list[Any]:
+        if not self._feed.envelope:
+            return messages
+        insides = column(messages, self._feed.envelope)
+        return [inside or message for inside, message in zip(insides, messages, strict=True)]
+
+    def _filter(self, rows: Rows) -> tuple[Mask, Mask]:
+        """Which rows count, and which are end markers."""
+        layout = self._layout
+        ends = meeting(layout.end, rows.column, len(rows)) & bool(layout.end)
+        return meeting(layout.basket_filter, rows.column, len(rows)), ends
+
+    def _is_another_event(self, payload: bytes) -> bool:
+        """An event that the filter leaves out may use the mapped fields in any way it likes."""
+        if not self._layout.basket_filter:
+            return False
+        try:
+            message = self._layout.filter_parser.decode(payload)
+        except PARSE_ERRORS:
+            return False
+        counted, ends = self._filter(Rows.of(self._unwrapped([message]), self._layout.baskets))
+        return not (counted | ends).any()
+
+
+def _reason(error: Exception, payload: bytes) -> str:
+    """Why a payload did not parse. msgspec's messages give types and places, never content."""
+    if isinstance(error, RecursionError):
+        return f"the message is nested more than {SAFE_NESTING} levels deep"
+    if isinstance(error, msgspec.ValidationError):
+        return f"the message does not fit the feed's mapping: {error}"
+    if payload[:1] == b"\0":
+        return "the message is not JSON; if it is Avro or Protobuf, set feed.format"
+    return f"the message is not valid JSON: {str(error).removeprefix('JSON is malformed: ')}"

@@ -1,0 +1,79 @@
+"""The baskets of parsed messages as rows, read a column at a time."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import chain, compress
+from typing import Any
+
+import numpy as np
+
+from stream_lism.baskets.batch import Mask
+from stream_lism.baskets.ragged import Integers
+from stream_lism.ingest.feeds.layout import ABSENT, Conditions
+from stream_lism.ingest.feeds.paths import column, split_at_list
+
+Columns = Callable[[str], list[Any]]
+
+BLANKS = frozenset([None, "", ABSENT])
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Row `i` is the object `baskets[i]`, in `messages[i]`, which was payload `sources[i]`."""
+
+    messages: list[Any]
+    baskets: list[Any]
+    sources: Integers
+
+    @classmethod
+    def of(cls, messages: list[Any], baskets_path: str) -> "Rows":
+        sources = np.arange(len(messages))
+        if not baskets_path:
+            return cls(messages, messages, sources)
+        baskets, sizes = flattened(column(messages, baskets_path))
+        sources = np.repeat(sources, sizes)
+        return cls(list(map(messages.__getitem__, sources.tolist())), baskets, sources)
+
+    def __len__(self) -> int:
+        return len(self.sources)
+
+    def column(self, path: str) -> list[Any]:
+        through_list, rest = split_at_list(path)
+        return column(self.baskets if through_list else self.messages, rest)
+
+    def keep(self, mask: Mask) -> "Rows":
+        if mask.all():
+            return self
+        kept = mask.tolist()
+        messages, baskets = list(compress(self.messages, kept)), list(compress(self.baskets, kept))
+        return Rows(messages, baskets, self.sources[mask])
+
+
+def flattened(lists: list[Any]) -> tuple[list[Any], Integers]:
+    """The lists end to end, and their sizes. None is an empty list."""
+    lists = [each or () for each in lists]
+    return list(chain.from_iterable(lists)), np.fromiter(map(len, lists), np.int64, len(lists))
+
+
+def meeting(conditions: Conditions, columns: Columns, size: int) -> Mask:
+    """Which rows meet every condition."""
+    mask = np.ones(size, bool)
+    for path, wanted in conditions.items():
+        if isinstance(wanted, bool):
+            mask &= np.fromiter(map(bool, columns(path)), bool, size) == wanted
+        else:
+            mask &= np.fromiter(map(wanted.__contains__, columns(path)), bool, size)
+    return mask
+
+
+def first_given(paths: Sequence[str], columns: Columns, size: int) -> list[Any]:
+    """Each row's value at the first of the paths where it is not blank."""
+    values = columns(paths[0]) if paths else [None] * size
+    for path in paths[1:]:
+        if BLANKS.isdisjoint(values):
+            break
+        values = [
+            fallback if value in BLANKS and fallback is not ABSENT else value
+            for value, fallback in zip(values, columns(path), strict=True)
+        ]
+    return values

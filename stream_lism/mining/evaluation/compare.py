@@ -1,0 +1,119 @@
+"""Our itemsets and suggestions beside the usual methods, on the user's own baskets."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from stream_lism.baskets.batch import Baskets
+from stream_lism.baskets.packing import rolled_up
+from stream_lism.counts.window import WindowCounts, count_window
+from stream_lism.mining.evaluation.baselines import BestSellers, ItemNeighbours, maximal_itemsets
+from stream_lism.mining.evaluation.itemsets import JUDGED_ITEMSETS, ItemsetJudge, ItemsetScore
+from stream_lism.mining.evaluation.split import Split, split_baskets
+from stream_lism.mining.evaluation.suggestions import (
+    Suggester,
+    SuggestionScore,
+    score_suggester,
+    trials_of,
+)
+from stream_lism.mining.frequent.itemsets import frequent_itemsets
+from stream_lism.mining.item_index import positions_by_item
+from stream_lism.mining.mined import Mined
+from stream_lism.mining.pipeline import mine_counts
+from stream_lism.mining.suggestions.complete import complete
+from stream_lism.mining.suggestions.fit import fit_model, typical_counts
+from stream_lism.model.exclusions import Exclusions
+from stream_lism.model.frequent import FrequentItemset
+from stream_lism.model.results import Found, Itemset
+from stream_lism.settings.mining import MiningSettings
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """One score for each method, ours first. `notes` tell of the split and the thresholds."""
+
+    itemsets: list[ItemsetScore]
+    suggestions: list[SuggestionScore]
+    notes: list[str]
+
+
+def evaluate(
+    baskets: Baskets,
+    settings: MiningSettings | None = None,
+    *,
+    holdout: float = 0.25,
+    top: int = 10,
+    min_support: float | None = None,
+    exclusions: Exclusions | None = None,
+) -> Evaluation:
+    """Learn from the earlier baskets, and judge every method on the later share `holdout`.
+
+    `settings` apply to both of our methods, but for the thresholds, which are the paper's alone.
+    `min_support` is for the maximal frequent itemsets; unset, it gives about as many as we find.
+    """
+    settings = settings or MiningSettings()
+    split = split_baskets(_without(baskets, exclusions) if exclusions else baskets, holdout)
+    view, notes = count_window(split.learning), [split.description]
+    calibrated = {"method": "auto", "min_count": None, "min_consistency": None}
+    auto = mine_counts(view, settings.model_copy(update=calibrated))
+    mined = {
+        "auto": auto.itemsets,
+        "paper": mine_counts(view, settings.updated(method="paper")).itemsets,
+    }
+    notes += [f"{method}: {note}" for method, found in mined.items() for note in found.notes]
+    itemsets = _score_itemsets(split, mined, min_support)
+    suggestions = _score_suggestions(view, auto, split.judging, top)
+    return Evaluation(itemsets[:], suggestions[:], notes + itemsets.notes + suggestions.notes)
+
+
+def _without(baskets: Baskets, exclusions: Exclusions) -> Baskets:
+    blanks = {
+        item: "" for item in baskets.items if exclusions.covers(item, baskets.names.get(item))
+    }
+    kept = rolled_up(baskets, blanks)
+    return kept.keep(kept.sizes > 0)
+
+
+def _score_itemsets(
+    split: Split, mined: Mapping[str, Sequence[Itemset]], min_support: float | None
+) -> Found[ItemsetScore]:
+    if min_support is None:
+        wanted = max(len(mined["auto"]), 1)
+        maximal, min_support = maximal_itemsets(split.learning, wanted)
+    else:
+        maximal = frequent_itemsets(split.learning, min_support, kind="maximal", min_size=2)
+    judge = ItemsetJudge(split.judging)
+    methods: dict[str, Sequence[Itemset | FrequentItemset]] = {**mined, "maximal frequent": maximal}
+    scores = [
+        judge.score(method, len(found), [row.items for row in found[:JUDGED_ITEMSETS]])
+        for method, found in methods.items()
+    ]
+    return Found(scores, [f"Maximal frequent itemsets have a minimum support of {min_support:,g}."])
+
+
+def _score_suggestions(
+    view: WindowCounts, mined: Mined, judging: Baskets, top: int
+) -> Found[SuggestionScore]:
+    if not (trials := trials_of(judging)):
+        return Found([], ["No held-out basket has 2 to 100 items, so suggestions are not judged."])
+    suggesters: dict[str, Suggester] = {
+        "stream-lism": _our_suggester(view, mined),
+        "item-kNN": ItemNeighbours(typical_counts(view)),
+        "best-sellers": BestSellers(typical_counts(view)),
+    }
+    return Found(score_suggester(name, each, trials, top) for name, each in suggesters.items())
+
+
+def _our_suggester(view: WindowCounts, mined: Mined) -> Suggester:
+    itemsets = mined.itemsets
+    model, (positions, _) = fit_model(view), positions_by_item(itemsets)
+    row_of = cache(model.row)
+
+    def suggest(cart: list[str], top: int) -> list[str]:
+        rows = {item: row for item in cart if (row := row_of(item))}
+        touched = [itemsets[at] for at in {at for item in cart for at in positions.get(item, ())}]
+        substitutes = {item: mined.substitutes.get(item, ()) for item in cart}
+        offered = complete(cart, rows, touched, model.popular, top=top, substitutes=substitutes)
+        return [found.item for found in offered]
+
+    return suggest

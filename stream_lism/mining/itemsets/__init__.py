@@ -1,0 +1,1 @@
+"""From links to itemsets: discovery, order, support and ids."""

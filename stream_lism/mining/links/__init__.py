@@ -1,0 +1,1 @@
+"""Which pairs of items go together: evidence, consistency and denoising."""

@@ -1,0 +1,60 @@
+"""What chance predicts of a pair, and how surprising its count is.
+
+Like the measures, these take numbers or arrays alike.
+"""
+
+from math import pi
+
+from stream_lism.mining.links.measures import Log, Values
+
+# At twice what chance predicts, the paper's pointwise mutual information turns positive.
+LEAST_LIFT = 2.0
+
+# An intent that is half of a feed cannot be seen twice as often as that feed predicts. So two
+# items are also linked by being this well correlated.
+LEAST_CORRELATION = 0.6
+
+
+def expected_count(
+    marginals: tuple[Values, Values],
+    total: float,
+    occurrences: tuple[Values, Values],
+    baskets: float,
+) -> Values:
+    """The larger of two predictions of how many baskets two unrelated items share.
+
+    That from marginals allows for items that favour large baskets. That from basket counts
+    allows for an item, such as a carrier bag, that is in small baskets too.
+    """
+    by_pairs = marginals[0] * marginals[1] / (2 * total)
+    by_baskets = occurrences[0] * occurrences[1] / baskets
+    return (by_pairs + by_baskets + abs(by_pairs - by_baskets)) / 2
+
+
+def surprise(count: Values, expected: Values, log: Log) -> Values:
+    """Minus the log of the Poisson chance of `count` or more, for a count above `expected`.
+
+    The tail is bounded by a geometric series, with Stirling's factorial, so counts may be
+    fractional. From twice `expected` up, the chance is overstated by less than a tenth.
+    """
+    term = count * log(count / expected) - count + expected + log(2 * pi * count) / 2
+    return term + 1 / (12 * count + 1) + log(1 - expected / (count + 1))
+
+
+def least_count_to_correlate(baskets: float) -> float:
+    """With fewer shared baskets than this, a correlation's normal approximation is too bold."""
+    return min(5, baskets / 10)
+
+
+def correlation(count: Values, occurrences: tuple[Values, Values], baskets: float) -> Values:
+    """The phi coefficient of two items over the baskets; 0 if either is in all of them."""
+    first, second = occurrences
+    spread = abs(first * (baskets - first) * second * (baskets - second)) ** 0.5
+    varies = spread > 1e-10 * baskets**2
+    return varies * (count * baskets - first * second) / (spread + (1 - varies))
+
+
+def correlation_surprise(phi: Values, baskets: float, log: Log) -> Values:
+    """Minus the log of the normal chance of a correlation of `phi` or more."""
+    squared = baskets * phi**2
+    return (squared + log(2 * pi * squared)) / 2

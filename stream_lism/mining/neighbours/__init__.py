@@ -1,0 +1,1 @@
+"""An item's related items and substitutes."""

@@ -1,0 +1,1 @@
+"""The public values and errors, which every other package shares."""

@@ -1,0 +1,140 @@
+"""The values that queries return. Their JSON is the same in Redis, on the topic and over HTTP.
+
+`item` and `items` hold item ids. `name` and `names` hold display names, which fall back to the ids.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Generic, Literal, TypeVar
+
+from msgspec import Struct
+
+Row = TypeVar("Row")
+
+
+class Found(list[Row], Generic[Row]):
+    """A list of results with notes for a person: why it is empty, truncated or estimated."""
+
+    def __init__(self, rows: Iterable[Row] = (), notes: Iterable[str] = ()) -> None:
+        super().__init__(rows)
+        self.notes = list(notes)
+
+
+class Link(Struct, frozen=True):
+    """Two items and their consistency after denoising, which is 0 if they are not linked."""
+
+    items: tuple[str, str]
+    consistency: float
+
+
+class Itemset(Struct, frozen=True):
+    """A logical itemset. Its members run from most to least central."""
+
+    id: str
+    name: str
+    items: tuple[str, ...]
+    names: tuple[str, ...]
+    score: float
+    support: int
+    weakest_pair: Link
+    estimated: bool = False
+
+
+class Neighbour(Struct, frozen=True):
+    """An item that is related to another, or can stand in for it."""
+
+    item: str
+    name: str
+    score: float
+
+
+class Suggestion(Struct, frozen=True):
+    """An item for a cart, with the itemset it completes or the held items that call for it."""
+
+    item: str
+    name: str
+    score: float
+    reason: str
+    itemset: str | None = None
+    because: tuple[str, ...] = ()
+    fallback: bool = False
+
+
+class PairCounts(Struct, frozen=True):
+    """All that the counts know of two items. Values are fractional under a half-life."""
+
+    together: float = 0
+    occurrences: tuple[float, float] = (0, 0)
+    marginals: tuple[float, float] = (0, 0)
+    baskets: float = 0
+    total: float = 0
+
+
+class SnapshotInfo(Struct, frozen=True):
+    """One published version of the itemsets. `created` is in seconds since the epoch."""
+
+    version: int
+    created: float
+    method: str
+    baskets: int
+    itemsets: int
+    digest: str
+    truncated: bool = False
+    notes: tuple[str, ...] = ()
+
+
+class Status(Struct, frozen=True):
+    """The feed's totals and health. `pairs` is the paper's total count."""
+
+    baskets: int = 0
+    pairs: int = 0
+    rejected: int = 0
+    repeats: int = 0
+    tombstones: int = 0
+    ignored: int = 0
+    lost: int = 0
+    lag: int = 0
+    baskets_per_second: float = 0.0
+    store_bytes: int = 0
+    snapshot: SnapshotInfo | None = None
+    snapshot_age_seconds: float | None = None
+    warnings: tuple[str, ...] = ()
+
+
+def told_apart(items: Sequence[str], names: Sequence[str]) -> list[str]:
+    """The items' names, each followed by the id if a different item here has that name too.
+
+    >>> told_apart(["1", "2", "3", "3"], ["Cola", "Cola", "Tea", "Tea"])
+    ['Cola (1)', 'Cola (2)', 'Tea', 'Tea']
+    """
+    named, first = list(zip(items, names, strict=True)), dict[str, str]()
+    shared = {name for item, name in named if first.setdefault(name, item) != item}
+    return [f"{name} ({item})" if name in shared and name != item else name for item, name in named]
+
+
+class Intent(Struct, frozen=True):
+    """An itemset that a cart touches. `held` and `missing` run from most to least central."""
+
+    itemset: Itemset
+    held: tuple[str, ...]
+    missing: tuple[str, ...]
+
+
+Stage = Literal["unknown", "excluded", "count", "evidence", "consistency", "denoising", "pending"]
+
+
+class Explanation(Struct, frozen=True):
+    """A pair's way through the stages. `stage` is the one that dropped it, or the last one."""
+
+    items: tuple[str, str]
+    names: tuple[str, str]
+    count: float
+    occurrences: tuple[float, float]
+    baskets: float
+    expected: float
+    lift: float
+    measure: str
+    consistency_before: float
+    consistency_after: float
+    kept: bool
+    stage: Stage
+    verdict: str

@@ -1,0 +1,229 @@
+"""The questions that can be asked, whatever holds the answers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from stream_lism.mining.item_index import Entry, Lookup, Part
+from stream_lism.mining.links import explanation
+from stream_lism.mining.links.explanation import ItemProfile
+from stream_lism.mining.suggestions.complete import complete
+from stream_lism.mining.suggestions.weights import Popular
+from stream_lism.model.errors import InputError, NoSnapshotError
+from stream_lism.model.exclusions import Exclusions
+from stream_lism.model.items import cart_items, required_item
+from stream_lism.model.results import (
+    Explanation,
+    Found,
+    Itemset,
+    Link,
+    Neighbour,
+    PairCounts,
+    SnapshotInfo,
+    Suggestion,
+)
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+    from stream_lism.baskets.batch import Baskets
+    from stream_lism.mining.frequent.results import FrequentItemsets, Rules
+    from stream_lism.mining.mined import Mined
+    from stream_lism.settings.window import WindowSettings
+
+Item = str | int
+
+
+class Answers(ABC):
+    """The queries of `Client` and `LocalClient`.
+
+    An item is given by its id, or by a display name that belongs to one item only. A result is a
+    list whose `notes` say why it is empty or cut short.
+    """
+
+    def itemsets(
+        self, item: Item | None = None, *, top: int | None = None, offset: int = 0
+    ) -> Found[Itemset]:
+        """All the itemsets, or those that hold one item, best first."""
+        _check_range(top, offset)
+        if item is None:
+            return self._ranked(offset, top)
+        entry, obstacle = self._entry(item, "itemsets", "overflow")
+        if not entry.itemsets:
+            return Found([], [obstacle or f"{entry.name} is in no itemset."])
+        own, end = entry.itemsets, None if top is None else offset + top
+        if entry.overflow and (end is None or end > len(own)):
+            own = self._itemsets_of(entry.item, end)
+        return Found(own[offset:end])
+
+    def related(self, item: Item, top: int | None = None) -> Found[Neighbour]:
+        """The items most consistently bought with this one."""
+        _check_range(top)
+        entry, obstacle = self._entry(item, "related")
+        if obstacle:
+            return Found([], [obstacle])
+        return explanation.related(entry.item, _neighbours(entry), top)
+
+    def substitutes(self, item: Item, top: int | None = None) -> Found[Neighbour]:
+        """The items that keep this one's company, but are bought instead of it."""
+        _check_range(top)
+        entry, obstacle = self._entry(item, "substitutes", "related")
+        if obstacle:
+            return Found([], [obstacle])
+        return explanation.substitutes(entry.item, _neighbours(entry), top)
+
+    def suggest(self, cart: Iterable[Item], top: int = 10) -> Found[Suggestion]:
+        """The items most likely to join a cart, each with its reason."""
+        lookup = self._look_up(cart_items(cart), ("itemsets", "weights", "substitutes"))
+        entries = lookup.entries
+        touched = {itemset.id: itemset for entry in entries for itemset in entry.itemsets}
+        suggestions = complete(
+            [entry.item for entry in entries],
+            {entry.item: entry.weights for entry in entries if entry.weights},
+            list(touched.values()),
+            lookup.popular or Popular(),
+            lookup.exclusions,
+            top,
+            {entry.item: entry.substitutes for entry in entries if entry.substitutes},
+        )
+        if lookup.popular is None:
+            suggestions.notes = ["The worker has not fitted the suggestion model yet."]
+        suggestions.notes += [_ambiguity(entry) for entry in entries if entry.namesakes]
+        return suggestions
+
+    def explain(self, a: Item, b: Item) -> Explanation:
+        """Why a pair is linked or not: its counts, and the stage that kept or dropped it."""
+        lookup = self._look_up([required_item(a), required_item(b)], ("profile",))
+        first, second = map(_unambiguous, lookup.entries)
+        counts = self._pair_counts(first.item, second.item, bulk=lookup.calibration.with_bulk)
+        one, other = (e.profile or ItemProfile(e.name or e.item) for e in (first, second))
+        return explanation.explain(first.item, second.item, counts, one, other, lookup.calibration)
+
+    def count(self, a: Item, b: Item | None = None) -> float:
+        """How many baskets hold the item, or both items. It is whole, but under a half-life."""
+        items = [required_item(a)] if b is None else [required_item(a), required_item(b)]
+        with suppress(NoSnapshotError):
+            items = [_unambiguous(entry).item for entry in self._look_up(items, ()).entries]
+        if b is None:
+            return self._pair_counts(items[0], None, bulk=True).occurrences[0]
+        return self._pair_counts(items[0], items[1], bulk=True).together
+
+    def links(self, items: Iterable[Item]) -> list[Link]:
+        """The edges of the consistency graph among these items."""
+        entries = self._look_up(cart_items(items), ("profile",)).entries
+        linked = {entry.item: entry.profile.links for entry in entries if entry.profile}
+        return [
+            Link((a, b), links[b])
+            for a, links in linked.items()
+            for b in sorted(links.keys() & linked.keys())
+            if a < b
+        ]
+
+    def frequent(self, min_support: float, **options: Any) -> "FrequentItemsets":
+        """Frequent itemsets. `min_support` is a count, or a share below 1."""
+        from stream_lism.mining.frequent.itemsets import frequent_itemsets
+
+        baskets, sample = self.baskets()
+        return frequent_itemsets(
+            baskets, min_support, sample=sample, exclusions=self.exclusions(), **options
+        )
+
+    def rules(self, min_support: float, min_confidence: float = 0.5, **options: Any) -> "Rules":
+        """Association rules, with their support, confidence, interest and lift."""
+        from stream_lism.mining.frequent.rules import association_rules
+
+        baskets, sample = self.baskets()
+        exclusions = self.exclusions()
+        return association_rules(
+            baskets, min_support, min_confidence, sample=sample, exclusions=exclusions, **options
+        )
+
+    def graph(self) -> "nx.Graph[str]":
+        """The consistency graph. Nodes have `name` and `baskets`, edges `weight` and `count`."""
+        return self._with_graph().graph()
+
+    def write_graphml(self, path: str | Path) -> None:
+        """Write the consistency graph as GraphML."""
+        mined = self._with_graph()
+        try:
+            mined.write_graphml(path)
+        except OSError as error:
+            raise InputError(f"cannot write {path}: {error.strerror or error}") from None
+
+    @abstractmethod
+    def snapshot(self) -> SnapshotInfo:
+        """Which version of the itemsets the answers come from."""
+
+    @abstractmethod
+    def itemset(self, id: str) -> Itemset | None:
+        """The itemset with this id, unless it is retired."""
+
+    @abstractmethod
+    def item_names(self) -> dict[str, str]:
+        """Every item's id, with its display name."""
+
+    @abstractmethod
+    def window(self) -> "WindowSettings":
+        """The stretch of time that counts and baskets are read from."""
+
+    @abstractmethod
+    def baskets(self) -> "tuple[Baskets, float]":
+        """The window's baskets, and what share of them was kept."""
+
+    @abstractmethod
+    def exclusions(self) -> Exclusions:
+        """The items and patterns that are left out."""
+
+    @abstractmethod
+    def _ranked(self, offset: int, top: int | None) -> Found[Itemset]: ...
+
+    @abstractmethod
+    def _itemsets_of(self, item: str, end: int | None) -> list[Itemset]: ...
+
+    @abstractmethod
+    def _look_up(self, texts: list[str], parts: tuple[Part, ...]) -> Lookup: ...
+
+    @abstractmethod
+    def _pair_counts(self, a: str, b: str | None, *, bulk: bool) -> PairCounts: ...
+
+    @abstractmethod
+    def _with_graph(self) -> "Mined": ...
+
+    def _look_up_one(self, text: str, parts: tuple[Part, ...]) -> Lookup:
+        """The first part answers a question; the others matter only if it is empty or cut."""
+        return self._look_up([text], parts)
+
+    def _entry(self, item: Item, *parts: Part) -> tuple[Entry, str | None]:
+        """An item's entry, and the reason if it can have no results."""
+        lookup = self._look_up_one(required_item(item), parts)
+        entry = _unambiguous(lookup.entries[0])
+        if lookup.exclusions.covers(entry.item, entry.name):
+            return entry, f"{entry.name or entry.item} is excluded."
+        if entry.name is None:
+            return entry, f"{entry.item} is unknown: it is in no basket that was mined."
+        return entry, None
+
+
+def _unambiguous(entry: Entry) -> Entry:
+    if entry.namesakes:
+        raise InputError(_ambiguity(entry))
+    return entry
+
+
+def _ambiguity(entry: Entry) -> str:
+    return (
+        f"Several items are called {entry.item}. Give an id, such as {', '.join(entry.namesakes)}."
+    )
+
+
+def _neighbours(entry: Entry) -> ItemProfile:
+    return ItemProfile(entry.name or entry.item, entry.related, entry.substitutes)
+
+
+def _check_range(top: int | None, offset: int = 0) -> None:
+    if top is not None and top < 1:
+        raise InputError(f"top must be at least 1, not {top}")
+    if offset < 0:
+        raise InputError(f"offset must be at least 0, not {offset}")

@@ -1,0 +1,169 @@
+"""Messages that could not be counted: setting them aside, listing them, sending them again."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from contextlib import closing, suppress
+from functools import cache
+from itertools import chain
+from operator import attrgetter
+from typing import NamedTuple
+
+import msgspec
+
+from stream_lism.model.records import Record
+from stream_lism.settings.servers import KafkaSettings
+from stream_lism.storage.kafka.broker import Broker, Message, read_to_end
+from stream_lism.storage.redis.connection import Store
+from stream_lism.storage.redis.ledger.commits import read_held
+
+ORIGIN_HEADER = "lism-origin"
+# With its encoding, a larger payload would not fit Kafka's default limit on a message.
+MAX_PAYLOAD_BYTES = 700_000
+# Older runs of rejected offsets are forgotten, and then only a rebuild counts their messages.
+_MAX_RANGES = 50_000
+_ANY_OFFSET = [0, 1 << 62]
+
+
+class Origin(NamedTuple):
+    """Where a message first stood in the input topic."""
+
+    topic_id: str
+    partition: int
+    offset: int
+
+    def __bytes__(self) -> bytes:
+        return f"{self.log}:{self.offset}".encode()
+
+    @property
+    def log(self) -> str:
+        return f"{self.topic_id}:{self.partition}"
+
+
+class DeadLetter(msgspec.Struct, frozen=True):
+    """`key` and `value` are the message's own bytes, in base64; null if they were too large."""
+
+    topic: str
+    topic_id: str
+    partition: int
+    offset: int
+    reason: str
+    timestamp: int
+    key: bytes | None
+    value: bytes | None
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.topic_id, self.partition, self.offset)
+
+
+class Uncounted:
+    """The offsets of one partition that a re-sent message may stand in for, once.
+
+    Those are the rejected ones, and those that were never read. A rebuild that can now read the
+    original finds it is not here, and so skips the re-sent copy.
+    """
+
+    def __init__(self, stored: bytes = b"") -> None:
+        # By log, the sorted edges of half-open ranges: start, end, start, end...
+        self._edges = msgspec.json.decode(stored or b"{}", type=dict[str, list[int]])
+        self._stored = stored
+
+    def __bytes__(self) -> bytes:
+        self._stored = self._stored or msgspec.json.encode(self._edges)
+        return self._stored
+
+    def __contains__(self, origin: Origin) -> bool:
+        return bisect_right(self._edges.get(origin.log, _ANY_OFFSET), origin.offset) % 2 == 1
+
+    def begin(self, first: Origin) -> None:
+        """From here on this log is read, so its offsets count unless they are added."""
+        self._edges.setdefault(first.log, [])
+        self._stored = b""
+
+    def flip(self, first: Origin, length: int = 1) -> None:
+        """Add a run of offsets that is wholly outside, or remove one that is wholly inside."""
+        edges, self._stored = self._edges.setdefault(first.log, list(_ANY_OFFSET)), b""
+        for edge in (first.offset, first.offset + length):
+            at = bisect_right(edges, edge)
+            if at and edges[at - 1] == edge:
+                del edges[at - 1]
+            else:
+                edges.insert(at, edge)
+        del edges[: -2 * _MAX_RANGES]
+
+    def admit(self, records: Sequence[Record]) -> tuple[Sequence[Record], int]:
+        """The records less any re-sent one that is counted already; and the re-sent ones let in."""
+        if not any(map(attrgetter("headers"), records)):
+            return records, 0
+        admitted, resent = [], 0
+        for record in records:
+            if origin := origin_of(record):
+                if origin not in self:
+                    continue
+                self.flip(origin)
+                resent += 1
+            admitted.append(record)
+        return admitted, resent
+
+
+def origin_of(record: Record) -> Origin | None:
+    """Where a re-sent message first stood."""
+    for name, value in record.headers:
+        if name == ORIGIN_HEADER:
+            try:
+                topic_id, partition, offset = value.decode().split(":")
+                return Origin(topic_id, int(partition), int(offset))
+            except (AttributeError, ValueError):
+                return None
+    return None
+
+
+def dead_letter(topic: str, origin: Origin, record: Record, reason: str) -> Message:
+    fits = len(record.key or b"") + len(record.value or b"") <= MAX_PAYLOAD_BYTES
+    payload = (record.key, record.value) if fits else (None, None)
+    letter = DeadLetter(topic, *origin, reason, record.timestamp, *payload)
+    return Message(bytes(origin), msgspec.json.encode(letter))
+
+
+def waiting_letters(settings: KafkaSettings, broker: Broker, store: Store) -> list[DeadLetter]:
+    """The dead letters that have not been counted since, each once, with its latest reason."""
+    letters: dict[Origin, DeadLetter] = {}
+    if not broker.describe(settings.dead_letter_topic):
+        return []
+    for record in chain.from_iterable(read_to_end(broker.reader(settings.dead_letter_topic))):
+        # Another program may share the topic.
+        with suppress(msgspec.DecodeError, UnicodeDecodeError):
+            letter = msgspec.json.decode(record.value or b"", type=DeadLetter)
+            if letter.topic == settings.input_topic:
+                letters[letter.origin] = letter
+    partitions = broker.ensure(settings.input_topic, settings.input_partitions).partitions
+
+    @cache
+    def uncounted(partition: int) -> Uncounted:
+        return Uncounted(read_held(store, partition).get("uncounted", b""))
+
+    # If the topic was made again with fewer partitions, another one takes a partition's letters.
+    return [
+        letters[own]
+        for own in sorted(letters)
+        if own in uncounted(own.partition) and own in uncounted(own.partition % partitions)
+    ]
+
+
+def send_again(settings: KafkaSettings, broker: Broker, letters: Iterable[DeadLetter]) -> int:
+    """Send each payload as it was, to the partition that knows whether it has been counted."""
+    partitions = broker.ensure(settings.input_topic, settings.input_partitions).partitions
+    messages = [
+        Message(
+            letter.key,
+            letter.value,
+            letter.partition % partitions,
+            letter.timestamp if letter.timestamp > 0 else None,
+            [(ORIGIN_HEADER, bytes(letter.origin))],
+        )
+        for letter in letters
+        if letter.value is not None
+    ]
+    with closing(broker.writer()) as writer:
+        writer.send(settings.input_topic, messages)
+    return len(messages)

@@ -1,0 +1,81 @@
+"""All settings together: from the environment, then a TOML file, then the defaults."""
+
+import os
+import tomllib
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from pydantic import Field, ValidationError
+
+from stream_lism.model.errors import SettingsError
+from stream_lism.settings.feed import CatalogueSettings, FeedSettings
+from stream_lism.settings.files import FileSettings
+from stream_lism.settings.mining import MiningSettings
+from stream_lism.settings.roles import (
+    ConsumerSettings,
+    MonitoringSettings,
+    RetentionSettings,
+    WorkerSettings,
+)
+from stream_lism.settings.section import Section, settings_error
+from stream_lism.settings.servers import KafkaSettings, RedisSettings
+from stream_lism.settings.web import WebSettings
+from stream_lism.settings.window import WindowSettings
+
+ENVIRONMENT_PREFIX = "LISM_"
+
+
+class Settings(Section):
+    """`kafka.input_topic` is `input_topic` under `[kafka]`, or `LISM_KAFKA__INPUT_TOPIC`."""
+
+    kafka: KafkaSettings = Field(default_factory=KafkaSettings.model_construct)
+    redis: RedisSettings = Field(default_factory=RedisSettings.model_construct)
+    feed: FeedSettings = Field(default_factory=FeedSettings.model_construct)
+    catalogue: CatalogueSettings = Field(default_factory=CatalogueSettings.model_construct)
+    files: FileSettings = Field(default_factory=FileSettings.model_construct)
+    consumer: ConsumerSettings = Field(default_factory=ConsumerSettings.model_construct)
+    worker: WorkerSettings = Field(default_factory=WorkerSettings.model_construct)
+    mining: MiningSettings = Field(default_factory=MiningSettings.model_construct)
+    window: WindowSettings = Field(default_factory=WindowSettings.model_construct)
+    retention: RetentionSettings = Field(default_factory=RetentionSettings.model_construct)
+    web: WebSettings = Field(default_factory=WebSettings.model_construct)
+    monitoring: MonitoringSettings = Field(default_factory=MonitoringSettings.model_construct)
+
+
+def load_settings(config: Path | None = None) -> Settings:
+    """Read and check the settings. An unknown key is an error, in the environment too."""
+    given = _read_toml(config) if config else {}
+    for name, text in os.environ.items():
+        # A name with no section, such as Kubernetes' LISM_PORT, is somebody else's.
+        if name.startswith(ENVIRONMENT_PREFIX) and "__" in name and text:
+            *sections, key = name.removeprefix(ENVIRONMENT_PREFIX).lower().split("__")
+            table = given
+            for section in sections:
+                if not isinstance(table := table.setdefault(section, {}), dict):
+                    raise SettingsError(f"{name}: {section} is not a group of settings")
+            table[key] = text if key.endswith(("password", "token")) else _structured(text)
+    try:
+        return Settings.model_validate(given) if given else Settings.model_construct()
+    except ValidationError as error:
+        raise settings_error(error) from None
+
+
+def _structured(text: str) -> object:
+    """A list or a table is written as JSON."""
+    if text.startswith(("[", "{")):
+        with suppress(msgspec.DecodeError):
+            return msgspec.json.decode(text)
+    return text
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise SettingsError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise SettingsError(f"{path} is not UTF-8 text, as TOML must be") from None
+    except tomllib.TOMLDecodeError as error:
+        raise SettingsError(f"{path} is not valid TOML: {error}") from None

@@ -1,0 +1,117 @@
+"""Reading Kafka, in a consumer group and outside one."""
+
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain
+from typing import Any
+
+from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition
+from kafka.errors import KafkaError
+
+from stream_lism.model.errors import OutageError
+from stream_lism.model.records import Record
+from stream_lism.settings.servers import KafkaSettings
+from stream_lism.storage.kafka.broker import Span
+from stream_lism.storage.kafka.connection import READER_OPTIONS, TIMEOUT_MS, connect, kafka_errors
+
+_POLLS_WHILE_JOINING = 6
+_JOINING_POLL_MS = 500
+
+
+class KafkaGroupReader(ConsumerRebalanceListener):
+    def __init__(self, settings: KafkaSettings, topic: str, group: str) -> None:
+        self.generation = 0
+        self._topic = topic
+        self._joining = True
+        self._announced: dict[TopicPartition, OffsetAndMetadata] = {}
+        session_ms = int(settings.session_timeout_seconds * 1000)
+        with kafka_errors():
+            self._client = connect(
+                KafkaConsumer,
+                settings,
+                group_id=group,
+                session_timeout_ms=session_ms,
+                heartbeat_interval_ms=min(1_000, session_ms // 4),
+                **READER_OPTIONS,
+            )
+            self._client.subscribe([topic], listener=self)
+
+    def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
+        self._joining, self._announced = True, {}
+        self.generation += 1
+
+    def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
+        # Redis knows where to go on, but this is the heartbeat's thread: just hold each one still.
+        for partition in assigned:
+            self._client.pause(partition)
+            self._client.seek(partition, 0)
+        self._joining = False
+        self.generation += 1
+
+    def assigned(self) -> set[int]:
+        return set() if self._joining else {own.partition for own in self._client.assignment()}
+
+    def seek(self, partition: int, offset: int) -> None:
+        self._client.seek(self._named(partition), offset)
+        self._client.resume(self._named(partition))
+
+    def poll(self, timeout_seconds: float) -> Mapping[int, Sequence[Record]]:
+        with kafka_errors():
+            fetched = self._client.poll(timeout_seconds * 1000)
+            # The client throws away a join that completes between polls, so leave no gap.
+            for _ in range(_POLLS_WHILE_JOINING):
+                if self._joining:
+                    fetched = self._client.poll(_JOINING_POLL_MS)
+        return {own.partition: records for own, records in fetched.items()}
+
+    def position(self, partition: int) -> int:
+        return _position(self._client, self._named(partition))
+
+    def end(self, partition: int) -> int | None:
+        highwater: int | None = self._client.highwater(self._named(partition))
+        return highwater
+
+    def announce(self, offsets: Mapping[int, int]) -> None:
+        for partition, offset in offsets.items():
+            self._announced[self._named(partition)] = OffsetAndMetadata(offset, "", -1)
+        with suppress(KafkaError):
+            self._client.commit_async(dict(self._announced))
+
+    def close(self) -> None:
+        with suppress(KafkaError):
+            if self._announced:
+                self._client.commit(self._announced, timeout_ms=1_000)
+        with suppress(KafkaError):
+            self._client.close(autocommit=False, timeout_ms=2_000)
+
+    def _named(self, partition: int) -> TopicPartition:
+        return TopicPartition(self._topic, partition)
+
+
+class KafkaTopicReader:
+    def __init__(self, settings: KafkaSettings, topic: str, spans: Mapping[int, Span]) -> None:
+        self._spans = {TopicPartition(topic, at): span for at, span in spans.items()}
+        with kafka_errors():
+            self._client = connect(KafkaConsumer, settings, **READER_OPTIONS)
+            self._client.assign(list(self._spans))
+            for partition, span in self._spans.items():
+                self._client.seek(partition, span.start)
+
+    def poll(self, timeout_seconds: float) -> list[Record]:
+        with kafka_errors():
+            return list(chain.from_iterable(self._client.poll(timeout_seconds * 1000).values()))
+
+    def at_end(self) -> bool:
+        return all(_position(self._client, at) >= span.end for at, span in self._spans.items())
+
+    def close(self) -> None:
+        with suppress(KafkaError):
+            self._client.close(timeout_ms=2_000)
+
+
+def _position(client: Any, partition: TopicPartition) -> int:
+    with kafka_errors():
+        position: int | None = client.position(partition, timeout_ms=TIMEOUT_MS)
+    if position is None:
+        raise OutageError(f"Kafka cannot tell the position in partition {partition.partition}")
+    return position

@@ -1,0 +1,1 @@
+"""The counted baskets and their pair counts, partition by partition."""

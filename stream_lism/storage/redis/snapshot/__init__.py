@@ -1,0 +1,1 @@
+"""The published results, which the worker replaces in one step."""

@@ -1,0 +1,56 @@
+"""The feed's totals and health, from Redis alone."""
+
+import time
+from collections.abc import Mapping
+
+from stream_lism.model.results import Status
+from stream_lism.storage.redis.connection import Store, redis_errors
+from stream_lism.storage.redis.ledger.manifests import read_manifests
+from stream_lism.storage.redis.snapshot.tables import read_info
+from stream_lism.storage.redis.snapshot.worker_notes import read_worker_notes
+
+# A partition with no write for this long is taking in nothing.
+_RATE_HOLDS_SECONDS = 15
+WARNINGS_HOLD_SECONDS = 86_400
+
+
+def read_status(
+    store: Store, topic_id: str = "", spans: Mapping[int, tuple[int, int]] | None = None
+) -> Status:
+    """Lag is measured in that topic's `spans` if given, or else is as the consumers last saw it."""
+    with redis_errors():
+        manifests = read_manifests(store)
+        info, problem = read_info(store), read_worker_notes(store).problem
+    now = time.time()
+    partitions = [manifest.progress for manifest in manifests]
+    blocks = [block for manifest in manifests for block in manifest.blocks.values()]
+    lags = [own.lag for own in partitions]
+    if spans is not None:
+        offsets = {
+            own.partition: own.progress.offset
+            for own in manifests
+            if own.progress.topic_id == topic_id
+        }
+        lags = [end - max(start, offsets.get(at, 0)) for at, (start, end) in spans.items()]
+    warnings = {
+        text: None
+        for own in partitions
+        for text, given in own.warnings.items()
+        if now - given < WARNINGS_HOLD_SECONDS
+    }
+    rate = sum(own.rate for own in partitions if now - own.updated < _RATE_HOLDS_SECONDS)
+    return Status(
+        baskets=sum(block.baskets for block in blocks),
+        pairs=sum(block.total for block in blocks),
+        rejected=sum(own.rejected for own in partitions),
+        repeats=sum(own.repeats for own in partitions),
+        tombstones=sum(own.tombstones for own in partitions),
+        ignored=sum(own.ignored for own in partitions),
+        lost=sum(own.lost for own in partitions),
+        lag=sum(max(0, behind) for behind in lags),
+        baskets_per_second=round(rate, 1),
+        store_bytes=sum(block.size for block in blocks),
+        snapshot=info,
+        snapshot_age_seconds=round(max(0.0, now - info.created), 1) if info else None,
+        warnings=(*warnings, *([f"no new snapshot: {problem}"] if problem else [])),
+    )

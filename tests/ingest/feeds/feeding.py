@@ -1,0 +1,54 @@
+"""Short ways to feed a decoder and look at what comes out."""
+
+import json
+import math
+from collections import Counter
+
+from stream_lism.baskets.batch import concatenate
+from stream_lism.baskets.repeats import digests_of, first_deliveries
+from stream_lism.counts.pairs import count
+from stream_lism.ingest.feeds.decoder import FeedDecoder
+from stream_lism.model.records import LocalRecord
+from stream_lism.settings.feed import FeedSettings
+
+MARCH_FIRST = 1_772_357_400  # 2026-03-01T09:30:00Z
+
+
+def record(offset, message, seconds=0, key=b"key"):
+    value = (
+        message if message is None or isinstance(message, bytes) else json.dumps(message).encode()
+    )
+    return LocalRecord(offset, value, round((MARCH_FIRST + seconds) * 1000), key)
+
+
+def records(messages, key=b"key"):
+    return [record(offset, message, key=key) for offset, message in enumerate(messages)]
+
+
+def decoder(state=b"", **settings):
+    return FeedDecoder(FeedSettings(**settings), "orders", state)
+
+
+def decode(*messages, **settings):
+    return decoder(**settings).decode(records(messages))
+
+
+def reasons(decoded):
+    return [reject.reason for reject in decoded.rejects]
+
+
+def rows(decoded):
+    """Everything known of each basket, in a form that compares."""
+    baskets = decoded.baskets
+    times = [None if math.isnan(time) else time for time in baskets.times.tolist()]
+    places = decoded.offsets.tolist(), decoded.arrivals.tolist()
+    return list(zip(baskets.ids, times, baskets, *places, strict=True))
+
+
+def pair_counts(*decoded):
+    """The pair counts that the consumer would store: repeats count once."""
+    baskets = concatenate([part.baskets for part in decoded])
+    counts = count(baskets.keep(first_deliveries(digests_of(baskets))))
+    return Counter(
+        {(counts.items[a], counts.items[b]): n for (a, b), n in counts.pairs.todok().items()}
+    )

@@ -1,0 +1,114 @@
+"""Saving and restoring all state, and opening what earlier releases stored."""
+
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from stream_lism.model.errors import InputError, OutageError
+from stream_lism.service.dead_letters import Origin, Uncounted
+from stream_lism.storage.redis import backup
+from stream_lism.storage.redis.ledger.commits import read_held
+from stream_lism.storage.redis.ledger.manifests import read_manifest
+from stream_lism.storage.redis.snapshot.exclusions import add_exclusions
+from tests.service.harness import Service, independent_count, intents
+from tests.storage import stored_format
+
+
+def snapshot_keys(service):
+    return {key for key in service.redis_keys() if "snapshot" in key and not key.endswith("worker")}
+
+
+def restore(service, path):
+    backup.restore(service.store, path, backup.read_index(path))
+
+
+@pytest.fixture
+def saved(service, tmp_path):
+    named = {"id": "r-1", "ts": 1_767_225_600, "items": ["g1a", "g1b"], "names": {"g1a": "Tea"}}
+    service.baskets = [*intents(800), named]
+    service.send(*service.baskets)
+    service.consume()
+    add_exclusions(service.store, ["g2a"])
+    service.work()
+    backup.back_up(service.store, tmp_path / "state.zip")
+    return tmp_path / "state.zip"
+
+
+def test_a_restore_into_an_empty_redis_brings_everything_back(service, saved):
+    itemsets, keys = service.client.itemsets(), snapshot_keys(service)
+    suggestions = service.client.suggest(["g1a"])
+    service.roll_redis_back({})
+    restore(service, saved)
+    assert service.counted() == independent_count(service.baskets)
+    assert (service.client.itemsets(), snapshot_keys(service)) == (itemsets, keys)
+    assert service.client.suggest(["g1a"]) == suggestions
+    assert service.view().names == {"g1a": "Tea"}
+
+    service.send(service.baskets[-1], ["x", "y"])
+    service.consume()
+    assert (service.status().baskets, service.status().repeats) == (802, 1)
+
+
+def test_a_restore_under_a_running_consumer_is_counted_on_from(service, saved):
+    consumer, more = service.consumer(), intents(100, seed=1)
+    service.send(*more)
+    service.catch_up(consumer)
+    service.work()
+    restore(service, saved)
+    assert (service.status().baskets, service.client.snapshot().version) == (801, 2)
+    service.catch_up(consumer)
+    consumer.close()
+    assert service.counted() == independent_count(service.baskets + more)
+
+
+@pytest.mark.parametrize("service", ["fakes"], indirect=True)
+def test_a_broken_restore_pauses_everything_until_it_is_run_again(service, saved, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(backup, "write_names", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            restore(service, saved)
+    with pytest.raises(OutageError, match="restore"):
+        service.consumer().step()
+    restore(service, saved)
+    assert service.counted() == independent_count(service.baskets)
+
+
+@pytest.mark.parametrize("service", ["fakes"], indirect=True)
+@pytest.mark.parametrize("harm", ["cut short", "a bit flipped", "another archive"])
+def test_a_damaged_backup_is_refused_before_anything_changes(service, saved, harm):
+    data = bytearray(saved.read_bytes())
+    data[200] ^= harm == "a bit flipped"
+    saved.write_bytes(data[:-50] if harm == "cut short" else data)
+    if harm == "another archive":
+        zipfile.ZipFile(saved, "w").close()
+    with pytest.raises(InputError, match="not a whole stream-lism backup"):
+        restore(service, saved)
+    assert service.status().baskets == 801
+
+
+def test_state_of_format_1_opens_whole():
+    service = Service(name="stored", **stored_format.LINES)
+    restore(service, Path(__file__).with_name("format-1.zip"))
+    client, orders = service.client, stored_format.ORDERS
+
+    assert service.counted() == independent_count(orders)
+    assert sorted(service.view().baskets) == sorted(map(sorted, orders))
+    assert (client.count("tea", "jam"), service.status().rejected) == (30, 1)
+    assert {*client.itemsets("rice")[0].names} == {"Rice", "Beans", "Jalapeño"}
+    assert client.suggest(["tea", "jam"])[0].item == "scones"
+    assert client.explain("tea", "jam").kept
+    assert client.exclusions().entries == {"towel"}
+    progress = read_manifest(service.store, 0).progress
+    rejected = Origin(progress.topic_id, 0, progress.offset - 3)
+    assert rejected in Uncounted(read_held(service.store, 0)["uncounted"])
+
+    # The open order is finished, a repeat is known, and ids carry on.
+    ids = {itemset.id for itemset in client.itemsets()}
+    last_line = stored_format.lines_of(1_000, orders[0])[-1]
+    service.send(last_line, *stored_format.lines_of(0, orders[0]), timestamp=stored_format.SENT_AT)
+    service.consume()
+    service.work()
+    assert service.counted() == independent_count([*orders, orders[0]])
+    assert service.status().repeats == 1
+    assert ({itemset.id for itemset in client.itemsets()}, client.snapshot().version) == (ids, 2)
