@@ -12,7 +12,7 @@ from stream_lism.ingest.feeds.decoder import FeedDecoder
 from stream_lism.model.errors import OutageError
 from stream_lism.model.records import Record
 from stream_lism.service import metrics
-from stream_lism.service.partition_counter import PartitionCounter, Shared
+from stream_lism.service.partition_counter import CountingContext, PartitionCounter
 from stream_lism.service.role import Role
 from stream_lism.settings.loading import Settings
 from stream_lism.storage.kafka.broker import (
@@ -65,7 +65,9 @@ class Consumer(Role):
         super().__init__()
         self._settings, self._broker, self._store = settings, broker, store
         self._until_caught_up = until_caught_up
-        self._shared = Shared(settings, store, load_catalogue(settings.catalogue), self._send, {})
+        self._shared = CountingContext(
+            settings, store, load_catalogue(settings.catalogue), self._send, {}
+        )
         self._identity = counting_identity(settings, self._shared.catalogue)
         FeedDecoder(settings.feed, settings.kafka.input_topic)  # A bad mapping fails here.
         self._topic = Topic("", 0)

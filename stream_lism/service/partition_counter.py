@@ -11,8 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from stream_lism.baskets.days import SECONDS_PER_DAY, days_of
-from stream_lism.baskets.repeats import digests_of
-from stream_lism.baskets.seen import Seen
+from stream_lism.baskets.repeats import Seen, digests_of
 from stream_lism.ingest.catalogue.levels import Catalogue
 from stream_lism.ingest.feeds.advice import NOT_KEYED_BY_ORDER
 from stream_lism.ingest.feeds.decoded import Decoded
@@ -42,7 +41,7 @@ _PAST_RETENTION = "baskets older than retention.days are arriving, and are ignor
 
 
 @dataclass(frozen=True)
-class Shared:
+class CountingContext:
     """What the counters of one consumer have in common. `names` are those known to be stored."""
 
     settings: Settings
@@ -55,7 +54,9 @@ class Shared:
 class PartitionCounter:
     """After any error, drop it and make a new one: Redis knows what was written."""
 
-    def __init__(self, shared: Shared, topic: Topic, stored: StoredPartition, span: Span) -> None:
+    def __init__(
+        self, shared: CountingContext, topic: Topic, stored: StoredPartition, span: Span
+    ) -> None:
         """`span` must be read after `stored`, which could otherwise be past its end."""
         self._shared, self._settings, self._topic = shared, shared.settings, topic
         self.stored = stored

@@ -22,7 +22,7 @@ from stream_lism.storage.blocks.format import (
     unpack_chunk,
     unpack_head,
 )
-from stream_lism.storage.blocks.sampling import Sample
+from stream_lism.storage.blocks.sampling import KeptBaskets
 
 # A live count reads one chunk of pairs from each block, so even a small block has a few.
 _FEWEST_PAIRS_PER_CHUNK = 4_096
@@ -35,7 +35,7 @@ class Block:
     fields: Fields
 
 
-def encode(counts: Counts, sample: Sample, seen: Digests) -> tuple[Fields, dict[Section, int]]:
+def encode(counts: Counts, sample: KeptBaskets, seen: Digests) -> tuple[Fields, dict[Section, int]]:
     """A block's fields and each section's number of chunks. `sample` is over `counts.items`."""
     keys = counts.triangle.keys()
     gaps = keys.copy()
@@ -66,10 +66,10 @@ def decode_counts(block: Block, items: Sequence[str]) -> Counts:
     return Counts(items, triangle, marginals, occurrences, block.info.baskets)
 
 
-def decode_sample(block: Block, items: Sequence[str]) -> Sample:
+def decode_sample(block: Block, items: Sequence[str]) -> KeptBaskets:
     sizes, ranks = _columns(block, "baskets", np.int64, np.uint8)
     [members] = _columns(block, "members", np.int32)
-    return Sample(Baskets.anonymous(items, sizes, members), ranks)
+    return KeptBaskets(Baskets.anonymous(items, sizes, members), ranks)
 
 
 def decode_seen(block: Block) -> Digests:

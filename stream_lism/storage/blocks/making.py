@@ -23,7 +23,7 @@ from stream_lism.storage.blocks.codec import (
     encode,
 )
 from stream_lism.storage.blocks.format import HEAD, BlockInfo
-from stream_lism.storage.blocks.sampling import Sample, joined
+from stream_lism.storage.blocks.sampling import KeptBaskets, joined
 
 # Its own generator, so that a program's `random.seed` cannot make two blocks share an id.
 _random = random.SystemRandom()
@@ -47,7 +47,7 @@ def new_blocks(
         baskets, digests = arrivals.baskets.select(positions), arrivals.digests[positions]
         yield _block(
             count(baskets),
-            Sample(baskets, arrivals.ranks[positions]),
+            KeptBaskets(baskets, arrivals.ranks[positions]),
             digests[digests != ANONYMOUS],
             thinning,
             day=label // 2,
@@ -102,7 +102,9 @@ def _quicker_to_recount(group: Sequence[BlockInfo]) -> bool:
     return sum(info.total for info in group) <= 4 * sum(info.pairs for info in group)
 
 
-def _block(counts: Counts, sample: Sample, seen: Digests, thinning: int, **origin: Any) -> Block:
+def _block(
+    counts: Counts, sample: KeptBaskets, seen: Digests, thinning: int, **origin: Any
+) -> Block:
     fields, chunks = encode(counts, sample.thinned(thinning), seen)
     info = BlockInfo(
         id=_random.randbytes(8).hex(),

@@ -12,28 +12,28 @@ from stream_lism.baskets.repeats import scrambled
 
 
 @dataclass(frozen=True)
-class Sample:
-    """Kept baskets, each with a rank. One basket in `2 ** k` has a rank of `k` or more."""
+class KeptBaskets:
+    """A block's baskets, each with a rank. One basket in `2 ** k` has a rank of `k` or more."""
 
     baskets: Baskets
     ranks: Integers
 
-    def thinned(self, thinning: int) -> "Sample":
+    def thinned(self, thinning: int) -> "KeptBaskets":
         return self.keep(self.ranks >= thinning) if thinning else self
 
-    def keep(self, mask: Mask) -> "Sample":
+    def keep(self, mask: Mask) -> "KeptBaskets":
         """The vocabulary stays whole, since a block shares it with its counts."""
         if mask.all():
             return self
         old, sizes = self.baskets, self.baskets.sizes
         members, starts = old.members[np.repeat(mask, sizes)], starts_of(sizes[mask])
         new = replace(old, starts=starts, members=members, times=old.times[mask], ids=old.ids[mask])
-        return Sample(new, self.ranks[mask])
+        return KeptBaskets(new, self.ranks[mask])
 
 
-def joined(samples: Sequence[Sample], vocabulary: Vocabulary | None = None) -> Sample:
+def joined(samples: Sequence[KeptBaskets], vocabulary: Vocabulary | None = None) -> KeptBaskets:
     ranks = np.concatenate([np.empty(0, np.uint8), *(sample.ranks for sample in samples)])
-    return Sample(concatenate([sample.baskets for sample in samples], vocabulary), ranks)
+    return KeptBaskets(concatenate([sample.baskets for sample in samples], vocabulary), ranks)
 
 
 def ranks_of(partition: int, offsets: Integers) -> Integers:

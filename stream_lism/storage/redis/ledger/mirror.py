@@ -27,7 +27,7 @@ class Day(NamedTuple):
 
 
 @dataclass
-class Copy:
+class MirroredBlock:
     """A listed block, held as `pieces` that sum to it: itself, or what it was merged from.
 
     `marks` is for the reader to say that it has summed the block. A merged block inherits them.
@@ -48,11 +48,11 @@ class Copy:
 class Mirror:
     def __init__(self, store: Store, window: WindowSettings, sections: tuple[Section, ...]) -> None:
         self.newest_day = 0
-        self.copies: dict[str, Copy] = {}
+        self.copies: dict[str, MirroredBlock] = {}
         self._store, self._window, self._sections = store, window, sections
-        self._departed: list[Copy] = []
+        self._departed: list[MirroredBlock] = []
 
-    def refresh(self) -> list[Copy]:
+    def refresh(self) -> list[MirroredBlock]:
         """Catch up with one set of manifests. Returns the summed blocks that have since left.
 
         Those were merged with writes that are new, or have left the window, or Redis lost them.
@@ -71,10 +71,10 @@ class Mirror:
                     continue
                 day = Day(manifest.progress.epoch, manifest.partition, info.day, info.bulk)
                 if (copy := self.copies.pop(info.id, None)) is None:
-                    arrived.append(copy := Copy(day, info))
+                    arrived.append(copy := MirroredBlock(day, info))
                 copies[info.id] = copy
 
-        left: defaultdict[Day, list[Copy]] = defaultdict(list)
+        left: defaultdict[Day, list[MirroredBlock]] = defaultdict(list)
         for copy in self.copies.values():
             if copy.marks:
                 left[copy.day].append(copy)
@@ -86,7 +86,7 @@ class Mirror:
         self._fetch()
 
     def _fetch(self) -> None:
-        wanted: defaultdict[int, list[Copy]] = defaultdict(list)
+        wanted: defaultdict[int, list[MirroredBlock]] = defaultdict(list)
         for copy in self.copies.values():
             if copy.worth_fetching:
                 wanted[copy.day.partition].append(copy)
@@ -100,11 +100,11 @@ class Mirror:
                 copy.pieces = [Block(copy.info, fields)]
 
 
-def _inherit(merged: Copy, left: list[Copy]) -> list[Copy]:
+def _inherit(merged: MirroredBlock, left: list[MirroredBlock]) -> list[MirroredBlock]:
     """Hand `merged` its parts, if all of them are among `left`. Returns what is then left."""
     first, last = merged.info.offsets
-    parts: list[Copy] = []
-    others: list[Copy] = []
+    parts: list[MirroredBlock] = []
+    others: list[MirroredBlock] = []
     for copy in left:
         inside = first <= copy.info.offsets[0] and copy.info.offsets[1] <= last
         (parts if inside else others).append(copy)

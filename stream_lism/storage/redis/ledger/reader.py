@@ -13,10 +13,10 @@ from stream_lism.counts.window import WindowCounts
 from stream_lism.settings.window import WindowSettings
 from stream_lism.storage.blocks.codec import decode_counts, decode_items, decode_sample
 from stream_lism.storage.blocks.format import Section
-from stream_lism.storage.blocks.sampling import Sample, joined
+from stream_lism.storage.blocks.sampling import KeptBaskets, joined
 from stream_lism.storage.redis.connection import Store, redis_errors
 from stream_lism.storage.redis.ledger.manifests import naming_damage
-from stream_lism.storage.redis.ledger.mirror import Copy, Day, Mirror
+from stream_lism.storage.redis.ledger.mirror import Day, Mirror, MirroredBlock
 from stream_lism.storage.redis.ledger.names import read_names
 
 # Blocks are unpacked this many packed bytes at a time, which bounds the memory beyond the sums.
@@ -30,7 +30,7 @@ class _Sums:
     newest_day: int = 0
     thinning: int = 0
     counts: dict[bool, Counts] = field(default_factory=lambda: {False: NO_COUNTS, True: NO_COUNTS})
-    sample: Sample = field(default_factory=lambda: joined([]))
+    sample: KeptBaskets = field(default_factory=lambda: joined([]))
     marks: Integers = field(default_factory=lambda: np.empty(0, np.int32))
     marks_given: int = 0
 
@@ -67,7 +67,7 @@ class LedgerReader:
         self._mirror = Mirror(self._store, self._window, ("baskets", "members", *counted))
         self._sums = _Sums()
 
-    def _advance(self, departed: list[Copy]) -> _Sums:
+    def _advance(self, departed: list[MirroredBlock]) -> _Sums:
         copies, newest = list(self._mirror.copies.values()), self._mirror.newest_day
         thinning = max((copy.info.thinning for copy in copies), default=0)
         new = [copy for copy in copies if not copy.marks]
@@ -92,7 +92,7 @@ class LedgerReader:
             self._add(portion)
         return sums
 
-    def _add(self, signed: Sequence[tuple[Copy, int]]) -> None:
+    def _add(self, signed: Sequence[tuple[MirroredBlock, int]]) -> None:
         sums = self._sums
         changes: defaultdict[tuple[bool, float], list[Counts]] = defaultdict(list)
         samples, marks = [], [sums.marks]
@@ -125,7 +125,7 @@ def read_baskets(store: Store, window: WindowSettings) -> tuple[Baskets, float]:
     return view.baskets, view.sample
 
 
-def _absorbed(departed: list[Copy], new: list[Copy]) -> bool:
+def _absorbed(departed: list[MirroredBlock], new: list[MirroredBlock]) -> bool:
     """Whether each day that lost blocks has gained at least as many baskets in new ones."""
     gain: Counter[Day] = Counter()
     for copy in new:
@@ -135,9 +135,9 @@ def _absorbed(departed: list[Copy], new: list[Copy]) -> bool:
     return all(baskets >= 0 for baskets in gain.values())
 
 
-def _portions(signed: list[tuple[Copy, int]]) -> list[list[tuple[Copy, int]]]:
+def _portions(signed: list[tuple[MirroredBlock, int]]) -> list[list[tuple[MirroredBlock, int]]]:
     """About `_BYTES_UNPACKED_AT_ONCE` at a time, each removal beside its day's last addition."""
-    portions: list[list[tuple[Copy, int]]] = []
+    portions: list[list[tuple[MirroredBlock, int]]] = []
     size = _BYTES_UNPACKED_AT_ONCE
     for copy, sign in sorted(signed, key=lambda entry: entry[0].day):
         if size >= _BYTES_UNPACKED_AT_ONCE and sign > 0:
