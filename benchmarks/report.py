@@ -23,6 +23,11 @@ CHART = ROOT / "docs" / "performance.svg"
 GENERATED = re.compile(r"(?<=<!-- make bench: start -->\n).*(?=<!-- make bench: end -->)", re.S)
 LIBRARIES = ("kafka-python", "redis", "numpy", "scipy", "networkx", "numba", "polars", "msgspec")
 MET, MISSED = "#2a7ab0", "#d9822b"
+# The rows that lead the page, as patterns of "what / peer".
+HEADLINES = re.compile(
+    r"Ingest / (A loop|Kafka Streams)|Redis memory|A new intent is|Recompute after|`mine` /"
+    r"|Item lookup under|The worker's peak|Read line-item CSV.*/ polars|hit rate at 10"
+)
 
 
 @dataclass(frozen=True)
@@ -43,9 +48,11 @@ def publish(
     stored = msgspec.json.encode(results, enc_hook=float)  # a figure may be a numpy scalar
     path.write_bytes(msgspec.json.format(stored, indent=1) + b"\n")
     rows = [row for result in results.values() for row in result.rows]
-    draw(rows, chart)
+    leading = [row for row in rows if HEADLINES.match(f"{row.what} / {row.peer_name}")]
+    draw(leading, chart)
     picture = f"![Each ratio in the table below, on a log scale]({chart.name})"
-    text = "\n\n".join([picture, table(rows), *_machines(results)])
+    rest = table(row for row in rows if row not in leading)
+    text = "\n\n".join([picture, table(leading), *_machines(results), "## Other figures", rest])
     page.write_text(GENERATED.sub(lambda _: f"\n{text}\n\n", page.read_text("utf-8")), "utf-8")
 
 

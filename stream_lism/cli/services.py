@@ -128,7 +128,7 @@ def worker(
 @contextmanager
 def servers(settings: "Settings") -> Iterator[tuple["Broker", "Store"]]:
     """Kafka and Redis, each of which connects on first use."""
-    from stream_lism.service.logs import configure_logs
+    from stream_lism.service.monitoring import configure_logs
     from stream_lism.storage.kafka.cluster import KafkaBroker
     from stream_lism.storage.redis.connection import open_store, redis_errors
 

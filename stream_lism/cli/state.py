@@ -1,5 +1,6 @@
 """The commands that show a running service's health and change its exclusions."""
 
+from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -30,11 +31,13 @@ Entries = Annotated[
 @grouped
 def status(output: Output, config: ConfigOption = None) -> None:
     """Show totals, lag and the snapshot's age."""
-    from stream_lism.service.status import full_status
+    from stream_lism.storage.kafka.cluster import KafkaBroker
     from stream_lism.storage.redis.connection import open_store
+    from stream_lism.storage.redis.status import full_status
 
     settings = settings_from(config)
-    health = full_status(settings, open_store(settings.redis))
+    with closing(KafkaBroker(settings.kafka)) as broker:
+        health = full_status(open_store(settings.redis), broker, settings.kafka.input_topic)
     output.show_one(health, _status_cells(health))
     note(*(f"Warning: {warning}" for warning in health.warnings))
 

@@ -33,7 +33,7 @@ def serve(config: ConfigOption = None, host: HostOption = None, port: PortOption
     from stream_lism.service.runner import as_a_service
 
     with as_a_service() as stopping:
-        from stream_lism.service.logs import configure_logs
+        from stream_lism.service.monitoring import configure_logs
         from stream_lism.storage.redis.connection import open_store
 
         settings = settings_from(config)

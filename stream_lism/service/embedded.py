@@ -19,7 +19,7 @@ _MESSAGES_AHEAD = 20_000
 
 
 class Embedded:
-    """An in-process queue and an in-process Redis, which end with this object."""
+    """The service on an in-process broker and Redis, which end with this object."""
 
     def __init__(self, settings: Settings) -> None:
         self.store = memory_store(settings.redis.prefix)

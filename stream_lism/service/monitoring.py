@@ -1,24 +1,31 @@
-"""/metrics, /livez and /readyz for the roles of one process."""
+"""How a process is watched: its logs on standard error, and /metrics, /livez and /readyz."""
 
+import logging
+import sys
 import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from http import HTTPStatus
 from http.server import ThreadingHTTPServer
+from typing import TYPE_CHECKING
 
+import msgspec
 from prometheus_client import MetricsHandler
 
 from stream_lism.model.errors import SettingsError
-from stream_lism.service.role import Role
 from stream_lism.settings.roles import MonitoringSettings
+
+if TYPE_CHECKING:
+    from stream_lism.service.role import Role
 
 # An outage or a long recompute is no reason to restart a process; a step that never ends is.
 STUCK_SECONDS = 1_800
 
 
 @contextmanager
-def monitoring(roles: Sequence[Role], settings: MonitoringSettings) -> Iterator[None]:
+def monitoring(roles: "Sequence[Role]", settings: MonitoringSettings) -> Iterator[None]:
     if settings.port is None:
         yield
         return
@@ -55,3 +62,27 @@ def monitoring(roles: Sequence[Role], settings: MonitoringSettings) -> Iterator[
             yield
         finally:
             server.shutdown()
+
+
+class _JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        entry = {
+            "time": datetime.fromtimestamp(record.created, UTC),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": record.getMessage(),
+        } | getattr(record, "fields", {})
+        if record.exc_info:
+            entry["traceback"] = self.formatException(record.exc_info)
+        return msgspec.json.encode(entry).decode()
+
+
+def configure_logs(settings: MonitoringSettings) -> None:
+    as_text = {"text": True, "json": False, "auto": sys.stderr.isatty()}[settings.log_format]
+    text = logging.Formatter("%(asctime)s %(levelname)-7s %(message)s", "%H:%M:%S")
+    handler = logging.StreamHandler()
+    handler.setFormatter(text if as_text else _JsonLines())
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.getLogger("stream_lism").setLevel(settings.log_level.upper())
+    # The client logs every retry, and at its finest level payloads too. We log the outage once.
+    logging.getLogger("kafka").setLevel(logging.CRITICAL + 1)

@@ -25,7 +25,7 @@ def ensure_output_topic(settings: KafkaSettings, broker: Broker) -> str:
 
 
 class Publisher:
-    """Making one fences off every earlier one. After any error, close it and make another.
+    """The output topic's writer, which fences off earlier ones. After an error, make another.
 
     `replica` holds only what was read back from the topic, so it is what subscribers see.
     """

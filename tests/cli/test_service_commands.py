@@ -14,7 +14,7 @@ from tests.service.harness import intents
 @pytest.fixture
 def command(capsys, monkeypatch):
     # The commands would take over pytest's logging.
-    monkeypatch.setattr("stream_lism.service.logs.configure_logs", lambda settings: None)
+    monkeypatch.setattr("stream_lism.service.monitoring.configure_logs", lambda settings: None)
 
     def run(*arguments, status=0):
         with pytest.raises(SystemExit) as ended:

@@ -20,7 +20,7 @@ class Message(NamedTuple):
 
 
 class Topic(NamedTuple):
-    """A topic that is deleted and made again has another id."""
+    """A topic's id, which changes if it is deleted and made again, and its size."""
 
     id: str
     partitions: int

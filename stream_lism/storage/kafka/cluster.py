@@ -19,7 +19,7 @@ _EARLIEST, _LATEST = -2, -1
 
 
 class KafkaBroker:
-    """Connects on first use, and again after any error."""
+    """A Kafka cluster. It connects on first use, and again after any error."""
 
     def __init__(self, settings: KafkaSettings) -> None:
         self._settings = settings
@@ -119,7 +119,7 @@ class KafkaBroker:
 
 
 class KafkaWriter:
-    """After an error, close it and make another."""
+    """A Kafka producer. After an error, close it and make another."""
 
     def __init__(self, settings: KafkaSettings, transactional_id: str | None) -> None:
         self._transactional = transactional_id is not None

@@ -48,7 +48,7 @@ def connect(kind: Callable[..., Any], settings: KafkaSettings, **options: Any) -
 
 
 class _Connections(KafkaConnectionManager):
-    """The client only logs why its first connections fail, and then reports a timeout."""
+    """A connection manager that keeps why bootstrapping fails, which the client only logs."""
 
     def __init__(self, net: NetworkSelector, attempts: list[Any], **configs: Any) -> None:
         super().__init__(net, **configs)

@@ -1,9 +1,13 @@
-"""The feed's totals and health, from Redis alone."""
+"""The service's totals and health."""
 
 import time
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
+from stream_lism.model.errors import LismError
 from stream_lism.model.results import Status
+from stream_lism.storage.kafka.broker import Broker
 from stream_lism.storage.redis.connection import Store, redis_errors
 from stream_lism.storage.redis.ledger.manifests import read_manifests
 from stream_lism.storage.redis.snapshot.tables import read_info
@@ -54,3 +58,14 @@ def read_status(
         snapshot_age_seconds=round(max(0.0, now - info.created), 1) if info else None,
         warnings=(*warnings, *([f"no new snapshot: {problem}"] if problem else [])),
     )
+
+
+def full_status(store: Store, broker: Broker, topic: str) -> Status:
+    """The status with the lag as Kafka reports it, which is right even when no consumer runs."""
+    try:
+        found, spans = broker.describe(topic), broker.spans(topic)
+    except LismError as error:
+        status = read_status(store)
+        warning = f"the lag is as the consumers last saw it, since {error}"
+        return replace(status, warnings=(*status.warnings, warning))
+    return read_status(store, found.id if found else "", spans)
