@@ -2,6 +2,7 @@
 
 import mimetypes
 import threading
+import time
 from collections.abc import Collection
 from contextlib import suppress
 from importlib.metadata import version
@@ -9,19 +10,21 @@ from importlib.metadata import version
 from fastapi import APIRouter, FastAPI, Response
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from starlette.types import ASGIApp
+from prometheus_client import CONTENT_TYPE_LATEST, Counter, Histogram, generate_latest
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from stream_lism.model.errors import NoSnapshotError
 from stream_lism.query.client import Client
 from stream_lism.web import routes
-from stream_lism.web.assets import PAGE
-from stream_lism.web.events import Events
+from stream_lism.web.events import SnapshotEvents
 from stream_lism.web.guard import Guard
-from stream_lism.web.metrics import Measured
 from stream_lism.web.problems import answer_problems, possible
 from stream_lism.web.replies import Health, Reply, described, schemas
-from stream_lism.web.snapshot_cache import Shelf
+from stream_lism.web.report import PAGE
+from stream_lism.web.snapshot_cache import SnapshotCache
+
+REQUESTS = Counter("lism_web_requests", "HTTP requests answered.", ["route", "status"])
+SECONDS = Histogram("lism_web_request_seconds", "Time until an answer begins.", ["route"])
 
 # Windows' registry may call scripts plain text, which browsers refuse to run as modules.
 mimetypes.add_type("text/javascript", ".js")
@@ -41,19 +44,36 @@ def make_app(
         redoc_url=None,
         redirect_slashes=False,
     )
-    api, shelf = (
-        APIRouter(prefix="/api", responses=possible(400, 401, 414, 422, 503)),
-        Shelf(client),
-    )
-    routes.itemset_routes(api, shelf)
-    routes.item_routes(api, shelf)
-    routes.feed_routes(api, shelf, Events(client, stopping))
+    api = APIRouter(prefix="/api", responses=possible(400, 401, 414, 422, 503))
+    cache = SnapshotCache(client)
+    routes.itemset_routes(api, cache)
+    routes.item_routes(api, cache)
+    routes.feed_routes(api, cache, SnapshotEvents(client, stopping))
     app.include_router(api)
     _add_probes(app, client)
     _add_page(app)
     answer_problems(app)
     _complete_description(app, needs_token=bool(token))
-    return Measured(Guard(app, token, local_names))
+    return RequestMetrics(Guard(app, token, local_names))
+
+
+class RequestMetrics:
+    """Middleware that counts and times requests by route, so the number of series is bounded."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        start = time.perf_counter()
+
+        async def send_measured(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                route = getattr(scope.get("route"), "name", "other")
+                REQUESTS.labels(route, message["status"]).inc()
+                SECONDS.labels(route).observe(time.perf_counter() - start)
+            await send(message)
+
+        await self._app(scope, receive, send_measured)
 
 
 def _add_probes(app: FastAPI, client: Client) -> None:

@@ -33,7 +33,10 @@ _HEADERS = [
 
 
 class Guard:
-    """With `local_names`, only they and loopback addresses pass as Host: no DNS rebinding."""
+    """Middleware that checks the Host header, the request's size and the token.
+
+    With `local_names`, only they and loopback addresses pass as Host, which stops DNS rebinding.
+    """
 
     def __init__(self, app: ASGIApp, token: str, local_names: Collection[str] | None) -> None:
         self._app = RequestBodyLimitMiddleware(app, MAX_BODY_BYTES)

@@ -75,7 +75,7 @@ class Neighbours(Struct):
     notes: Sequence[str]
 
 
-class Completion(Struct):
+class Suggestions(Struct):
     """A cart's suggestions, best first."""
 
     suggestions: Sequence[Suggestion]
@@ -99,7 +99,7 @@ class RecentChanges(Struct):
 
 
 SHAPES = (
-    *(Problem, Health, ItemsetPage, ItemsetDetail, NamedItems, Neighbours, Completion),
+    *(Problem, Health, ItemsetPage, ItemsetDetail, NamedItems, Neighbours, Suggestions),
     *(RulePage, RecentChanges, Explanation, Status, SnapshotInfo),
 )
 

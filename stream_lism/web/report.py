@@ -13,9 +13,9 @@ from stream_lism.model.errors import InputError
 from stream_lism.model.results import Itemset, Neighbour
 from stream_lism.query.answers import Answers
 from stream_lism.query.export import write_csv
-from stream_lism.web.assets import PAGE
 from stream_lism.web.listing import SORT_KEYS, Listing
 
+PAGE = Path(__file__).with_name("page")
 MOST_ITEMSETS = 20_000
 MOST_NEIGHBOURS = 10
 

@@ -1,22 +1,22 @@
 """The API's routes. Items travel in the query or the body, as a path could not hold a `/`."""
 
 import io
+from collections.abc import AsyncIterator
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Body, HTTPException, Query, Response
-from fastapi.responses import StreamingResponse
+from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import StrictInt, StringConstraints
 
 from stream_lism.model.items import MAX_ITEM_LENGTH, clean_item
 from stream_lism.model.results import Explanation, Status
 from stream_lism.query.export import write_csv
 from stream_lism.web import replies
-from stream_lism.web.events import Events
+from stream_lism.web.events import SnapshotEvents
 from stream_lism.web.listing import Order
 from stream_lism.web.problems import possible
 from stream_lism.web.replies import Reply, described
-from stream_lism.web.rules import MOST_RULE_ITEMS, RuleDesk
-from stream_lism.web.snapshot_cache import Edition, Shelf
+from stream_lism.web.snapshot_cache import MOST_RULE_ITEMS, CachedSnapshot, RuleCache, SnapshotCache
 
 MOST_ROWS = 1000
 MOST_SUGGESTIONS = 100
@@ -34,12 +34,14 @@ Offset = Annotated[int, Query(ge=0, description="How many rows to skip.")]
 Limit = Annotated[int, Query(ge=1, le=MOST_ROWS, description="The most rows to give.")]
 
 
-def itemset_routes(api: APIRouter, shelf: Shelf) -> None:
-    def select(search: str, sort: Order, item: str | None) -> tuple[Edition, list[int], list[str]]:
-        edition = shelf.current()
-        among = None if item is None else shelf.client.itemsets(item)
-        notes = edition.notes if among is None else among.notes
-        return edition, edition.select(search, sort, among), notes
+def itemset_routes(api: APIRouter, cache: SnapshotCache) -> None:
+    def select(
+        search: str, sort: Order, item: str | None
+    ) -> tuple[CachedSnapshot, list[int], list[str]]:
+        listing = cache.current()
+        among = None if item is None else cache.client.itemsets(item)
+        notes = listing.notes if among is None else among.notes
+        return listing, listing.select(search, sort, among), notes
 
     @api.get("/itemsets", responses=described(replies.ItemsetPage))
     def itemsets(
@@ -50,10 +52,10 @@ def itemset_routes(api: APIRouter, shelf: Shelf) -> None:
         limit: Limit = 50,
     ) -> Reply:
         """The snapshot's itemsets, or one item's: searched, sorted and paged."""
-        edition, places, notes = select(search, sort, item)
+        listing, places, notes = select(search, sort, item)
         page = places[offset : offset + limit]
-        rows, ranks = [edition.itemsets[place] for place in page], [place + 1 for place in page]
-        version = edition.info.version
+        rows, ranks = [listing.itemsets[place] for place in page], [place + 1 for place in page]
+        version = listing.info.version
         return Reply(replies.ItemsetPage(version, len(places), offset, rows, ranks, notes))
 
     @api.get(
@@ -61,21 +63,21 @@ def itemset_routes(api: APIRouter, shelf: Shelf) -> None:
     )
     def itemsets_csv(search: Search = "", item: Holding = None, sort: Order = "rank") -> Response:
         """Every matching itemset, for a spreadsheet."""
-        edition, places, _ = select(search, sort, item)
+        listing, places, _ = select(search, sort, item)
         text = io.StringIO()
-        write_csv(map(edition.row, places), text)
+        write_csv(map(listing.row, places), text)
         headers = {"Content-Disposition": 'attachment; filename="itemsets.csv"'}
         return Response(text.getvalue().encode("utf-8-sig"), 200, headers, "text/csv")
 
     @api.get("/itemset", responses=described(replies.ItemsetDetail) | possible(404))
     def itemset(id: Annotated[str, Query(description="An itemset's id.")]) -> Reply:
         """One itemset, with the consistency of each linked pair in it."""
-        edition = shelf.current()
-        if (place := edition.places.get(id)) is None:
+        listing = cache.current()
+        if (place := listing.places.get(id)) is None:
             raise HTTPException(404, "the snapshot has no such itemset; it may have been retired")
-        found = edition.itemsets[place]
-        links = shelf.client.links(found.items)
-        return Reply(replies.ItemsetDetail(edition.info.version, found, place + 1, links))
+        found = listing.itemsets[place]
+        links = cache.client.links(found.items)
+        return Reply(replies.ItemsetDetail(listing.info.version, found, place + 1, links))
 
     @api.get("/changes", responses=described(replies.RecentChanges))
     def changes(
@@ -83,23 +85,23 @@ def itemset_routes(api: APIRouter, shelf: Shelf) -> None:
         kind: Literal["added", "changed", "retired"] | None = None,
     ) -> Reply:
         """The itemsets that were lately added, changed or retired."""
-        edition = shelf.current()
-        found = [c for c in edition.changes if c.version > since and kind in (None, c.kind)]
-        return Reply(replies.RecentChanges(edition.info.version, found))
+        listing = cache.current()
+        found = [c for c in listing.changes if c.version > since and kind in (None, c.kind)]
+        return Reply(replies.RecentChanges(listing.info.version, found))
 
 
-def item_routes(api: APIRouter, shelf: Shelf) -> None:
-    client = shelf.client
+def item_routes(api: APIRouter, cache: SnapshotCache) -> None:
+    client = cache.client
 
     def named(items: list[str]) -> Reply:
-        known = shelf.current().directory.names
+        known = cache.current().directory.names
         rows = [replies.NamedItem(item, known.get(clean_item(item), item)) for item in items]
         return Reply(replies.NamedItems(rows))
 
     @api.get("/items", responses=described(replies.NamedItems))
     def items(search: Search = "", limit: Limit = 10) -> Reply:
         """Items by a part of their name or id, best first."""
-        return named(shelf.current().directory.find(search, limit))
+        return named(cache.current().directory.find(search, limit))
 
     @api.post("/names", responses=described(replies.NamedItems) | possible(413))
     def names(
@@ -125,18 +127,18 @@ def item_routes(api: APIRouter, shelf: Shelf) -> None:
         """Why two items are linked, or the stage that dropped them."""
         return Reply(client.explain(a, b))
 
-    @api.post("/suggest", responses=described(replies.Completion) | possible(413))
+    @api.post("/suggest", responses=described(replies.Suggestions) | possible(413))
     def suggest(
         cart: Annotated[ItemIds, Body(max_length=MOST_CART_ITEMS)],
         top: Annotated[int, Body(ge=1, le=MOST_SUGGESTIONS)] = 10,
     ) -> Reply:
         """What would complete a cart, and why. Nothing is stored."""
         found = client.suggest(cart, top)
-        return Reply(replies.Completion(found, found.notes))
+        return Reply(replies.Suggestions(found, found.notes))
 
 
-def feed_routes(api: APIRouter, shelf: Shelf, snapshots: Events) -> None:
-    desk = RuleDesk(shelf.client)
+def feed_routes(api: APIRouter, cache: SnapshotCache, snapshots: SnapshotEvents) -> None:
+    rule_cache = RuleCache(cache.client)
 
     @api.get("/rules", responses=described(replies.RulePage) | possible(429))
     def rules(
@@ -151,24 +153,20 @@ def feed_routes(api: APIRouter, shelf: Shelf, snapshots: Events) -> None:
         limit: Limit = 50,
     ) -> Reply:
         """Association rules of the live window, worked out once for each snapshot."""
-        found = desk.rules(min_support, min_confidence, max_size)
+        found = rule_cache.rules(min_support, min_confidence, max_size)
         page = list(found[offset : offset + limit])
         return Reply(replies.RulePage(len(found), offset, page, found.notes))
 
     @api.get("/status", responses=described(Status))
     def status() -> Reply:
         """The feed's totals, rate and lag, and the snapshot's age."""
-        return Reply(shelf.client.status())
+        return Reply(cache.client.status())
 
-    @api.get(
-        "/events",
-        response_class=StreamingResponse,
-        responses={200: {"content": {"text/event-stream": {}}}},
-    )
-    async def events() -> StreamingResponse:
+    @api.get("/events", response_class=EventSourceResponse)
+    async def events() -> AsyncIterator[ServerSentEvent]:
         """An endless stream: `snapshot` events hold a SnapshotInfo, `problem` events a Problem.
 
         The present state comes first. `/api/changes?since=VERSION` tells what a snapshot changed.
         """
-        headers = {"X-Accel-Buffering": "no"}
-        return StreamingResponse(snapshots.stream(), 200, headers, "text/event-stream")
+        async for event in snapshots.stream():
+            yield event

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 import httpx
 import pytest
 
-from stream_lism.web.rules import MOST_IN_LINE
+from stream_lism.web.snapshot_cache import MOST_IN_LINE
 from tests.web.shop import FORMULA, MARKUP, PICNIC, SLASHED, TACOS, baskets_of
 
 
@@ -112,7 +112,7 @@ def test_a_wrong_argument_is_named(api, path, culprit):
 
 
 def test_rules_past_the_limit_are_refused_with_a_support_that_works(api, monkeypatch):
-    monkeypatch.setattr("stream_lism.web.rules.MOST_RULES", 100)
+    monkeypatch.setattr("stream_lism.web.snapshot_cache.MOST_RULES", 100)
     reply = api.get("/api/rules", params={"min_support": 2})
     assert reply.status_code == 422
     workable = re.search(r"support of (\d+) works", reply.json()["message"])[1]
