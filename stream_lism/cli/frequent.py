@@ -119,9 +119,9 @@ def evaluate(
 ) -> None:
     """Compare our itemsets and suggestions with the usual methods, on a file's later baskets."""
     from stream_lism.cli.exclusion_matches import note_matches_in
-    from stream_lism.mining.evaluation import compare
     from stream_lism.model.exclusions import Exclusions
     from stream_lism.model.items import clean_item
+    from stream_lism.query.evaluation import evaluate as compare_methods
 
     if mining.method:
         raise InputError("evaluate runs both methods, so it takes no --method")
@@ -129,7 +129,7 @@ def evaluate(
     with output.waiting("Evaluating"):
         baskets = read_baskets(file, settings)
         note_matches_in(exclude or (), baskets)
-        evaluation = compare.evaluate(
+        evaluation = compare_methods(
             baskets,
             settings.mining,
             holdout=holdout,

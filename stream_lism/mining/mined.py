@@ -16,8 +16,7 @@ from stream_lism.mining.itemsets.describing import DIGITS
 from stream_lism.mining.links.edges import values_at
 from stream_lism.mining.links.explanation import Calibration, ItemProfile
 from stream_lism.mining.links.pair_statistics import PairStatistics
-from stream_lism.mining.neighbours.profiles import Neighbourhoods
-from stream_lism.mining.neighbours.similarity import company_of
+from stream_lism.mining.neighbours.profiles import Neighbourhoods, link_vectors
 from stream_lism.model.results import Found, Itemset, Neighbour
 
 if TYPE_CHECKING:
@@ -102,18 +101,18 @@ class Mined:
                 yield item, profile
 
     @cached_property
-    def _company(self) -> csr_array:
-        return company_of(self._source, self._links, self.calibration)
+    def _vectors(self) -> csr_array:
+        return link_vectors(self._source, self._links, self.calibration)
 
     @cached_property
     def _neighbourhoods(self) -> Neighbourhoods:
-        return Neighbourhoods(self._source, self._links, self._company, self._marginals)
+        return Neighbourhoods(self._source, self._links, self._vectors, self._marginals)
 
     @cached_property
     def _telling(self) -> Mask:
         """The items of which a query may need to know more than their counts."""
-        source, accompanied = self._source, np.diff(self._company.indptr) > 0
-        return (self._marginals > 0) | accompanied | source.excluded | (source.hidden > 0)
+        source, linked = self._source, np.diff(self._vectors.indptr) > 0
+        return (self._marginals > 0) | linked | source.excluded | (source.hidden > 0)
 
 
 _XML_ESCAPES = {

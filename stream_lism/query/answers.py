@@ -67,7 +67,7 @@ class Answers(ABC):
         return explanation.related(entry.item, _neighbours(entry), top)
 
     def substitutes(self, item: Item, top: int | None = None) -> Found[Neighbour]:
-        """The items that keep this one's company, but are bought instead of it."""
+        """The items that are bought with the same things as this one, but instead of it."""
         _check_range(top)
         entry, obstacle = self._entry(item, "substitutes", "related")
         if obstacle:

@@ -10,7 +10,10 @@ from scipy.special import pdtrc
 
 from stream_lism.baskets.batch import Baskets
 from stream_lism.counts.window import count_window
+from stream_lism.mining.frequent.itemsets import frequent_itemsets
+from stream_lism.mining.frequent.results import FrequentItemsets
 from stream_lism.mining.suggestions.fit import typical_counts
+from stream_lism.model.errors import InputError
 
 JUDGED_ITEMSETS = 200
 LEAST_LIFT = 2
@@ -75,3 +78,19 @@ class ItemsetJudge:
             return False
         holders = self._holders[:, [self._numbers[item] for item in items]].indices
         return bool(np.bincount(holders).max() == len(items))
+
+
+def maximal_itemsets(baskets: Baskets, wanted: int) -> tuple[FrequentItemsets, int]:
+    """Lower the support by steps until `wanted` maximal sets have two items or more.
+
+    Returns them with that support. It stops early at 2, or where the next step would explode.
+    """
+    support = max(len(baskets), 2)
+    found = frequent_itemsets(baskets, support, kind="maximal", min_size=2)
+    while len(found) < wanted and support > 2:
+        lower = max(2, support * 2 // 3)
+        try:
+            found, support = frequent_itemsets(baskets, lower, kind="maximal", min_size=2), lower
+        except InputError:
+            break
+    return found, support

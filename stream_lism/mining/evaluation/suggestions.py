@@ -1,16 +1,22 @@
-"""How often suggestions find an item that was taken out of a basket."""
+"""How often suggestions, ours or the usual methods', find an item taken out of a basket."""
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 
 import numpy as np
 from msgspec import Struct
 
-from stream_lism.baskets.batch import Baskets
+from stream_lism.baskets.batch import Baskets, Floats
+from stream_lism.baskets.ragged import Integers
+from stream_lism.counts.pairs import Counts
 from stream_lism.model.items import LARGEST_ORDINARY_BASKET
 
 MOST_CARTS = 3_000
+NEIGHBOURS = 100
+# Added to basket counts, so that two items seen once, together, do not look identical.
+SHRINKAGE = 10
 
 # Given a cart and a number, that many items at most, best first.
 Suggester = Callable[[list[str], int], Sequence[str]]
@@ -29,6 +35,8 @@ class SuggestionScore(Struct, frozen=True, tag="suggestions", tag_field="subject
 
 @dataclass(frozen=True)
 class Trial:
+    """A basket split into a cart and the one item that was taken out."""
+
     cart: list[str]
     hidden: str
 
@@ -52,3 +60,44 @@ def score_suggester(
     margin = 1.96 * math.sqrt(centre * (1 - centre) / (carts + 4))
     reciprocal = sum(1 / rank for rank in ranks) / carts
     return SuggestionScore(method, carts, top, len(ranks) / carts, margin, reciprocal)
+
+
+class BestSellers:
+    """Suggests the items in the most baskets."""
+
+    def __init__(self, counts: Counts) -> None:
+        self._ranked = [counts.items[n] for n in np.argsort(-counts.occurrences, kind="stable")]
+
+    def __call__(self, cart: list[str], top: int) -> list[str]:
+        return list(islice((item for item in self._ranked if item not in cart), top))
+
+
+class ItemNeighbours:
+    """Item-kNN: sums the cosines of the cart's nearest neighbours. Best-sellers fill the rest."""
+
+    def __init__(self, counts: Counts) -> None:
+        self._counts = counts
+        self._pairs = (counts.pairs + counts.pairs.T).tocsr()
+        self._scales = (counts.occurrences + SHRINKAGE) ** -0.5
+        self._best_sellers = BestSellers(counts)
+        self._nearest: dict[int, tuple[Integers, Floats]] = {}
+
+    def __call__(self, cart: list[str], top: int) -> list[str]:
+        held = [number for number in map(self._counts.number, cart) if number is not None]
+        ranked = []
+        if held:
+            others, cosines = map(np.concatenate, zip(*map(self._neighbours, held), strict=True))
+            distinct, positions = np.unique(others, return_inverse=True)
+            best = distinct[np.argsort(-np.bincount(positions, cosines), kind="stable")]
+            ranked = [self._counts.items[number] for number in best[: top + len(held)]]
+        offered = dict.fromkeys(chain(ranked, self._best_sellers(cart, top)))
+        return [item for item in offered if item not in cart][:top]
+
+    def _neighbours(self, item: int) -> tuple[Integers, Floats]:
+        if item not in self._nearest:
+            span = slice(*self._pairs.indptr[item : item + 2])
+            others = self._pairs.indices[span]
+            cosines = self._pairs.data[span] * self._scales[others] * self._scales[item]
+            best = np.argsort(-cosines, kind="stable")[:NEIGHBOURS]
+            self._nearest[item] = others[best], cosines[best]
+        return self._nearest[item]

@@ -1,1 +1,1 @@
-"""Frequent itemsets and association rules, pruned by the A-priori property."""
+"""Frequent itemsets, found with Eclat, and the association rules that follow from them."""

@@ -1,26 +1,52 @@
-"""The compiled search for frequent itemsets: depth first, on bit sets of baskets.
+"""Eclat (Zaki, 2000): a depth-first search for frequent itemsets, on bit sets of baskets.
 
 Items are numbered by falling support. Each item in turn is the rarest member of the sets that are
 sought, so the bit sets span its baskets alone, and only the items that are frequent within those
-baskets get one. A set is extended only while it is frequent, which is the A-priori property.
+baskets get one. A set is extended only while it is frequent, since no superset can be more so.
 Closed sets are reached without visiting the others, as in LCM (Uno, Kiyomi and Arimura, 2004).
 """
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from stream_lism.baskets.ragged import Integers
+from stream_lism.baskets.batch import Baskets
+from stream_lism.baskets.ragged import Integers, starts_of
+from stream_lism.model.exclusions import Exclusions
+from stream_lism.model.items import MAX_BASKET_ITEMS
 
 Bits = NDArray[np.uint64]
 
 ALL, CLOSED, MAXIMAL = range(3)
 
+# For each set that the limit allows, the members that may be written and the words of bits that
+# may be compared. The second bounds a search for closed or maximal sets that finds few.
+MEMBERS_PER_SET = 24
+STEPS_PER_SET = 2_500
+LEAST_ALLOWANCE = 100_000
+
+
+@dataclass(frozen=True)
+class Sets:
+    """Itemsets as arrays: set `i` holds `members[starts[i]:starts[i + 1]]`, rarest first."""
+
+    starts: Integers
+    members: Integers
+    supports: Integers
+
+    def __len__(self) -> int:
+        return len(self.supports)
+
+    @property
+    def sizes(self) -> Integers:
+        return np.diff(self.starts)
+
 
 class Query(NamedTuple):
-    """What to find. A set larger than `hopeless_size` proves that the output cannot hold it all."""
+    """The sets to find. One larger than `hopeless_size` has more subsets than the limit allows."""
 
     kind: int
     minimum: int
@@ -28,8 +54,8 @@ class Query(NamedTuple):
     hopeless_size: int
 
 
-class Output(NamedTuple):
-    """Set `i` is `members[starts[i]:starts[i + 1]]`. `left` is the room and the steps to spare."""
+class Buffer(NamedTuple):
+    """The arrays of a `Sets` being filled. `left` holds the sets and the steps still allowed."""
 
     starts: Integers
     members: Integers
@@ -37,9 +63,57 @@ class Output(NamedTuple):
     left: Integers
 
 
+def item_supports(baskets: Baskets, exclusions: Exclusions | None) -> Integers:
+    """How many baskets hold each item; 0 for one that is excluded."""
+    supports = np.bincount(baskets.members, minlength=len(baskets.items))
+    if exclusions and baskets.items:
+        supports[[exclusions.covers(item, baskets.names.get(item)) for item in baskets.items]] = 0
+    return supports
+
+
+def find_sets(
+    baskets: Baskets, supports: Integers, minimum: int, kind: int, max_size: int | None, limit: int
+) -> Sets | None:
+    """The sets held by `minimum` baskets or more, or None if they are more than `limit`."""
+    frequent = np.flatnonzero(supports >= minimum)
+    frequent = frequent[np.argsort(-supports[frequent], kind="stable")].astype(np.int32)
+    ranks = np.full(len(supports), -1, np.int32)
+    ranks[frequent] = np.arange(len(frequent))
+
+    # A set of n items has 2**n - 1 subsets, all of them frequent.
+    hopeless_size = int(limit).bit_length() if kind == ALL else MAX_BASKET_ITEMS
+    largest = int(min(max_size or MAX_BASKET_ITEMS, MAX_BASKET_ITEMS))
+    allowance = max(limit, LEAST_ALLOWANCE)
+    # The system commits only the pages that get written.
+    out = Buffer(
+        starts=np.empty(limit + 1, np.int64),
+        members=np.empty(allowance * MEMBERS_PER_SET, np.int32),
+        supports=np.empty(limit, np.int64),
+        left=np.array([limit, allowance * (STEPS_PER_SET + len(baskets) // 100)]),
+    )
+    out.starts[0] = 0
+    if not _search(
+        np.require(baskets.starts, np.int64, ("C", "W")),
+        np.require(baskets.members, np.int32, ("C", "W")),
+        ranks,
+        starts_of(supports[frequent]),
+        Query(kind, minimum, largest, hopeless_size),
+        out,
+    ):
+        return None
+    found = limit - out.left[0]
+    members = frequent[out.members[: out.starts[found]]]
+    return Sets(out.starts[: found + 1].copy(), members, out.supports[:found].copy())
+
+
 @njit(cache=True, nogil=True)
-def search(
-    starts: Integers, members: Integers, ranks: Integers, ends: Integers, query: Query, out: Output
+def _search(
+    starts: Integers,
+    members: Integers,
+    ranks: Integers,
+    ends: Integers,
+    query: Query,
+    out: Buffer,
 ) -> bool:
     """Write each set, rarest member first, after its prefix. False if room or steps ran out.
 
@@ -58,7 +132,7 @@ def search(
         held = holders[ends[root] : ends[root + 1]]
         if query.kind == ALL:
             _append(rows, row_ends, held, root)
-        items = _companions(rows, starts, row_ends, held, query.minimum, counts, found)
+        items = _frequent_within(rows, starts, row_ends, held, query.minimum, counts, found)
         bits = _bit_sets(rows, starts, row_ends, held, items, word)
         if not _descend(root, items, bits, query, out):
             return False
@@ -86,7 +160,7 @@ def _append(rows: Integers, row_ends: Integers, baskets: Integers, item: int) ->
 
 
 @njit(cache=True, nogil=True)
-def _companions(
+def _frequent_within(
     rows: Integers,
     starts: Integers,
     ends: Integers,
@@ -141,13 +215,13 @@ def _bit_sets(
 
 
 @njit(cache=True, nogil=True)
-def _descend(root: int, companions: Integers, bits: Bits, query: Query, out: Output) -> bool:
+def _descend(root: int, candidates: Integers, bits: Bits, query: Query, out: Buffer) -> bool:
     """Find the sets whose rarest member is `root`.
 
     Each level of the stack lists the items that are frequent with its prefix, from `firsts` to
     the next level's. Those below its cursor may still join; those above have had their turn.
     """
-    items = companions.copy()
+    items = candidates.copy()
     prefix, firsts = np.empty(len(items), np.int32), np.zeros(len(items) + 2, np.int64)
     cursors, sizes = np.zeros(len(items) + 1, np.int64), np.zeros(len(items) + 1, np.int64)
     firsts[1] = len(items)
@@ -249,7 +323,7 @@ def _doubled(items: Integers, bits: Bits) -> tuple[Integers, Bits]:
 
 
 @njit(cache=True, nogil=True)
-def _write(itemset: Integers, support: int, out: Output) -> bool:
+def _write(itemset: Integers, support: int, out: Buffer) -> bool:
     number = len(out.supports) - out.left[0]
     start = out.starts[number]
     if out.left[0] == 0 or start + len(itemset) > len(out.members):

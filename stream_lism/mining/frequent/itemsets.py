@@ -5,9 +5,8 @@ from typing import Literal
 import numpy as np
 
 from stream_lism.baskets.batch import Baskets
-from stream_lism.mining.frequent.eclat import ALL, CLOSED, MAXIMAL
+from stream_lism.mining.frequent.eclat import ALL, CLOSED, MAXIMAL, find_sets, item_supports
 from stream_lism.mining.frequent.results import FrequentItemsets
-from stream_lism.mining.frequent.sets import find_sets, item_supports
 from stream_lism.mining.frequent.thresholds import MOST_RESULTS, Population, check_between
 from stream_lism.model.errors import InputError
 from stream_lism.model.exclusions import Exclusions

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from copy import copy
+from dataclasses import dataclass
 from itertools import pairwise, repeat
 from typing import TYPE_CHECKING, Self, TypeVar, overload
 
@@ -10,8 +11,7 @@ import numpy as np
 
 from stream_lism.baskets.batch import Baskets, Floats
 from stream_lism.baskets.ragged import Integers, ranges, starts_of
-from stream_lism.mining.frequent.measures import Measures
-from stream_lism.mining.frequent.sets import Sets
+from stream_lism.mining.frequent.eclat import Sets
 from stream_lism.mining.frequent.thresholds import Population
 from stream_lism.model.errors import SettingsError
 from stream_lism.model.frequent import FrequentItemset, Rule
@@ -133,6 +133,56 @@ class FrequentItemsets(Results[FrequentItemset]):
     def _frame(self, names: bool) -> dict[str, Texts | Floats]:
         shares = self._sets.supports[self._columns[0]] / self._population.baskets
         return {"support": shares, "itemsets": self._texts(self._columns[0])[names]}
+
+
+@dataclass(frozen=True)
+class Measures:
+    """Rules' measures. Each is one division of whole numbers, so it meets a threshold exactly."""
+
+    left: Integers
+    right: Integers
+    both: Integers
+    baskets: int
+
+    @property
+    def confidence(self) -> Floats:
+        return self.both / self.left
+
+    @property
+    def interest(self) -> Floats:
+        """The confidence, less the share of all baskets that hold the right side."""
+        return (self.both * self.baskets - self.left * self.right) / (self.left * self.baskets)
+
+    @property
+    def lift(self) -> Floats:
+        return self.both * self.baskets / (self.left * self.right)
+
+    def as_mlxtend(self) -> dict[str, Floats]:
+        """The numeric columns of mlxtend's `association_rules`, and then `interest`."""
+        left, right, both = (side / self.baskets for side in (self.left, self.right, self.both))
+        confidence, interest = self.confidence, self.interest
+        leverage = interest * left
+        return {
+            "antecedent support": left,
+            "consequent support": right,
+            "support": both,
+            "confidence": confidence,
+            "lift": self.lift,
+            "representativity": np.ones(len(both)),
+            "leverage": leverage,
+            "conviction": _ratio(1 - right, 1 - confidence, np.inf),
+            "zhangs_metric": _ratio(leverage, np.maximum(both * (1 - left), left * (right - both))),
+            "jaccard": both / (left + right - both),
+            "certainty": _ratio(interest, 1 - right),
+            "kulczynski": (confidence + both / right) / 2,
+            "interest": interest,
+        }
+
+
+def _ratio(above: Floats, below: Floats, undefined: float = 0.0) -> Floats:
+    ratios = np.full(len(above), undefined)
+    np.divide(above, below, out=ratios, where=below != 0)
+    return ratios
 
 
 class Rules(Results[Rule]):

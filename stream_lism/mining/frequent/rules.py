@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -9,11 +10,8 @@ from scipy.sparse import csr_array
 
 from stream_lism.baskets.batch import Baskets
 from stream_lism.baskets.ragged import Integers
-from stream_lism.mining.frequent.eclat import ALL
-from stream_lism.mining.frequent.lattice import EMPTY, Lattice
-from stream_lism.mining.frequent.measures import Measures
-from stream_lism.mining.frequent.results import NegativeRules, Rules
-from stream_lism.mining.frequent.sets import Sets, find_sets, item_supports
+from stream_lism.mining.frequent.eclat import ALL, Sets, find_sets, item_supports
+from stream_lism.mining.frequent.results import Measures, NegativeRules, Rules
 from stream_lism.mining.frequent.thresholds import (
     MOST_RESULTS,
     Population,
@@ -26,6 +24,7 @@ from stream_lism.model.exclusions import Exclusions
 # Confident rules that lift, interest or the left side's support then drop, for each one allowed.
 CANDIDATES_PER_RULE = 10
 PAIRS_AT_ONCE = 1 << 20
+EMPTY = -1  # The number of the empty set.
 
 # Three rows, with a column for each rule: its left set, its right set and their joint support.
 Splits = Integers
@@ -168,3 +167,38 @@ class _Finder:
             rare = both * len(baskets) < held * supports[rights]
             rows, columns = np.nonzero(rare & ((held - both) / held >= self.min_confidence))
             yield np.stack([start + rows, rights[columns], both[rows, columns]])
+
+
+class Lattice:
+    """An index for stepping between frequent sets that differ by one member, many at a time."""
+
+    def __init__(self, sets: Sets) -> None:
+        self._starts = sets.starts
+        sizes, last = sets.sizes, sets.members[sets.starts[1:] - 1]
+        levels = [np.flatnonzero(sizes == size) for size in range(1, sizes.max(initial=0) + 1)]
+        # A set's prefix is the nearest one before it that is one smaller.
+        prefixes = np.full(len(sets), EMPTY)
+        for shorter, level in pairwise(levels):
+            prefixes[level] = shorter[np.searchsorted(shorter, level) - 1]
+        keys = _keys(prefixes, last)
+        self._by_key = np.argsort(keys)
+        self._keys = keys[self._by_key]
+
+        self._smaller = np.empty(len(sets.members), np.int32)
+        for size, level in enumerate(levels, 1):
+            self._smaller[sets.starts[level] + size - 1] = prefixes[level]
+            for position in range(size - 1):
+                smaller = self.extended(self.without(prefixes[level], position), last[level])
+                self._smaller[sets.starts[level] + position] = smaller
+
+    def extended(self, sets: Integers, items: Integers) -> Integers:
+        """Each set with one more member at its end, which must give a frequent set."""
+        return self._by_key[np.searchsorted(self._keys, _keys(sets, items))]
+
+    def without(self, sets: Integers, position: int) -> Integers:
+        """Each set less the member at this position."""
+        return self._smaller[self._starts[sets] + position]
+
+
+def _keys(sets: Integers, items: Integers) -> Integers:
+    return sets.astype(np.int64) << 32 | items

@@ -17,7 +17,7 @@ MOST_ADVISED = 100_000
 
 @dataclass(frozen=True)
 class Population:
-    """The `baskets` at hand, which are the share `sample` of all that there were."""
+    """The number of `baskets` being searched, which may be only the share `sample` of them all."""
 
     baskets: int
     sample: float = 1.0

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, diags_array
 
 from stream_lism.baskets.batch import Floats
 from stream_lism.baskets.ragged import Integers, starts_of
 from stream_lism.mining.itemsets.describing import DIGITS
-from stream_lism.mining.links.edges import values_at
-from stream_lism.mining.links.explanation import ItemProfile
+from stream_lism.mining.links.edges import joined, values_at
+from stream_lism.mining.links.evidence import surprise_of
+from stream_lism.mining.links.explanation import Calibration, ItemProfile
 from stream_lism.mining.links.pair_statistics import PairStatistics
 from stream_lism.mining.links.two_hop import best_first, product_slices, strongest
 from stream_lism.model.results import Neighbour
@@ -19,6 +20,17 @@ MOST_RELATED = 100
 MOST_SUBSTITUTES = 10
 LEAST_LIKENESS = 0.3
 
+# An item in no more baskets than this has had little chance to prove its links.
+RARE_BASKETS = 30
+
+# A hint is a rare item's pair that falls short of a link: it has at least this many baskets, and
+# this share of the surprise that a link needs.
+LEAST_HINT_COUNT = 2
+LEAST_HINT_SHARE = 2 / 3
+
+# The entry that lengthens a row with hints is no weaker than this share of the mean squared link.
+LEAST_EXTRA = 0.5
+
 Ranked = tuple[list[str], list[str], list[float]]  # items, their names and their scores
 
 
@@ -26,20 +38,20 @@ class Neighbourhoods:
     """Builds profiles from the consistency graph, for one item or for all of them.
 
     Two items' likeness, the paper's higher-order consistency, is the cosine between their rows
-    of `company`.
+    of `vectors`.
     """
 
     def __init__(
-        self, source: PairStatistics, graph: csr_array, company: csr_array, marginals: Floats
+        self, source: PairStatistics, graph: csr_array, vectors: csr_array, marginals: Floats
     ) -> None:
         self._source, self._graph, self._marginals = source, graph, marginals
         self._items = np.array(source.counts.items, object)
         self._labels = np.array(source.labels, object)
-        self._company, self._onward = company, strongest(company.T.tocsr())
+        self._vectors, self._onward = vectors, strongest(vectors.T.tocsr())
 
     def profiles(self, numbers: Integers) -> Iterator[tuple[str, ItemProfile]]:
         source = self._source
-        for start, end, likeness in product_slices(self._company[numbers], self._onward):
+        for start, end, likeness in product_slices(self._vectors[numbers], self._onward):
             some = numbers[start:end]
             near = self._graph[some].tocoo()
             related = self._ranked(len(some), near.row, near.col, near.data)
@@ -84,3 +96,42 @@ class Neighbourhoods:
 def _neighbours(ranked: Ranked, most: int) -> tuple[Neighbour, ...]:
     items, labels, scores = ranked
     return tuple(map(Neighbour, items[:most], labels, scores))
+
+
+def link_vectors(source: PairStatistics, graph: csr_array, calibration: Calibration) -> csr_array:
+    """The graph's rows, with hints under the default method, scaled to give cosines.
+
+    Each row is lengthened by one more of its entries that no other row shares, so that a single
+    common neighbour counts for less than many.
+    """
+    rows, least = graph, np.zeros(source.size)
+    if calibration.method == "auto" and graph.nnz:
+        hints = _hints(source, graph, calibration)
+        rows = graph + hints
+        least[np.diff(hints.indptr) > 0] = LEAST_EXTRA * np.mean(graph.data**2)
+    squares = (rows * rows).sum(1)
+    extra = np.maximum(squares / np.maximum(np.diff(rows.indptr), 1), least)
+    lengths = np.sqrt(squares + extra) + np.finfo(float).eps
+    return csr_array(diags_array(1 / lengths) @ rows)
+
+
+def _hints(source: PairStatistics, graph: csr_array, calibration: Calibration) -> csr_array:
+    """The consistency of rare items' nearly proven pairs, scaled by how nearly.
+
+    One item of each pair must have a link, so a feed with no links has no hints.
+    """
+    rare, linked = source.occurrences <= RARE_BASKETS, np.diff(graph.indptr) > 0
+    parts = (
+        seen.where(np.logical_or(*seen.ends(rare)) & np.logical_or(*seen.ends(linked)))
+        for seen in source.pairs(LEAST_HINT_COUNT)
+    )
+    pairs = joined(parts, source.size)
+    share = np.minimum(surprise_of(source, pairs) / calibration.min_surprise, 1)
+    near = share >= LEAST_HINT_SHARE
+    pairs, share = pairs.where(near), share[near]
+    consistency = calibration.scale.consistency(
+        pairs.counts, *pairs.ends(source.marginals), calibration.total, np.log
+    )
+    kept = consistency > calibration.min_consistency
+    kept &= values_at(graph, pairs.first, pairs.second) == 0
+    return pairs.where(kept).matrix((share * consistency)[kept])

@@ -10,7 +10,7 @@ from stream_lism.model.results import Found, Itemset, Neighbour, Suggestion, tol
 
 # Overlapping itemsets could otherwise fill the whole list with last missing members.
 MOST_PROMOTED = 3
-MOST_CALLERS = 3
+MOST_NAMED = 3  # The held items that a reason names.
 
 
 def complete(
@@ -50,7 +50,7 @@ def _alternatives(
 
 
 class _Ranking:
-    """The items that one cart calls for, best first."""
+    """An iterable of one cart's suggestions, best first, without the best-seller fallback."""
 
     def __init__(
         self,
@@ -113,9 +113,9 @@ class _Ranking:
             verb = "completes" if len(because) + 1 == len(itemset.items) else "helps complete"
             return Suggestion(item, name, score, f"{verb} {itemset.name}", itemset.id, because)
         calls = [(-w, held) for held, r in self._rows.items() if (w := r.weights.get(item, 0)) > 0]
-        because = tuple(held for _, held in sorted(calls)[:MOST_CALLERS])
-        callers = ", ".join(told_apart(because, [self._rows[held].name for held in because]))
-        return Suggestion(item, name, score, f"goes with {callers}", because=because)
+        because = tuple(held for _, held in sorted(calls)[:MOST_NAMED])
+        named = ", ".join(told_apart(because, [self._rows[held].name for held in because]))
+        return Suggestion(item, name, score, f"goes with {named}", because=because)
 
 
 def _summed(rows: Iterable[ItemWeights], popular: Popular) -> dict[str, int]:

@@ -19,7 +19,7 @@ BEST_SELLERS = 100
 
 @dataclass(frozen=True)
 class Model:
-    """`weights[a, b]` is what holding item `a` adds to item `b`, in `WEIGHT_UNITS`."""
+    """The fitted model: holding item `a` adds `weights[a, b]` to item `b`, in `WEIGHT_UNITS`."""
 
     items: list[str]
     numbers: Mapping[str, int]

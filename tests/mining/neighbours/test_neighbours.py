@@ -140,5 +140,5 @@ def test_graphml_holds_any_text(tmp_path):
 
 
 def test_explaining_loads_no_numerical_library():
-    code = "import sys, stream_lism.mining.explanation; sys.exit('numpy' in sys.modules)"
+    code = "import sys, stream_lism.mining.links.explanation; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -2,29 +2,31 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 
 from stream_lism.baskets.batch import Baskets
 from stream_lism.baskets.packing import rolled_up
-from stream_lism.counts.window import WindowCounts, count_window
-from stream_lism.mining.evaluation.baselines import BestSellers, ItemNeighbours, maximal_itemsets
-from stream_lism.mining.evaluation.itemsets import JUDGED_ITEMSETS, ItemsetJudge, ItemsetScore
+from stream_lism.counts.window import count_window
+from stream_lism.mining.evaluation.itemsets import (
+    JUDGED_ITEMSETS,
+    ItemsetJudge,
+    ItemsetScore,
+    maximal_itemsets,
+)
 from stream_lism.mining.evaluation.split import Split, split_baskets
 from stream_lism.mining.evaluation.suggestions import (
+    BestSellers,
+    ItemNeighbours,
     Suggester,
     SuggestionScore,
     score_suggester,
     trials_of,
 )
 from stream_lism.mining.frequent.itemsets import frequent_itemsets
-from stream_lism.mining.item_index import positions_by_item
-from stream_lism.mining.mined import Mined
-from stream_lism.mining.pipeline import mine_counts
-from stream_lism.mining.suggestions.complete import complete
-from stream_lism.mining.suggestions.fit import fit_model, typical_counts
+from stream_lism.mining.suggestions.fit import typical_counts
 from stream_lism.model.exclusions import Exclusions
 from stream_lism.model.frequent import FrequentItemset
 from stream_lism.model.results import Found, Itemset
+from stream_lism.query.local_client import LocalClient
 from stream_lism.settings.mining import MiningSettings
 
 
@@ -53,16 +55,14 @@ def evaluate(
     """
     settings = settings or MiningSettings()
     split = split_baskets(_without(baskets, exclusions) if exclusions else baskets, holdout)
-    view, notes = count_window(split.learning), [split.description]
-    calibrated = {"method": "auto", "min_count": None, "min_consistency": None}
-    auto = mine_counts(view, settings.model_copy(update=calibrated))
-    mined = {
-        "auto": auto.itemsets,
-        "paper": mine_counts(view, settings.updated(method="paper")).itemsets,
-    }
+    options = settings.updated(method="paper").model_dump()
+    paper = LocalClient(split.learning, **options)
+    options.update(method="auto", min_count=None, min_consistency=None)
+    auto = LocalClient(split.learning, **options)
+    mined, notes = {"auto": auto.itemsets(), "paper": paper.itemsets()}, [split.description]
     notes += [f"{method}: {note}" for method, found in mined.items() for note in found.notes]
     itemsets = _score_itemsets(split, mined, min_support)
-    suggestions = _score_suggestions(view, auto, split.judging, top)
+    suggestions = _score_suggestions(auto, split, top)
     return Evaluation(itemsets[:], suggestions[:], notes + itemsets.notes + suggestions.notes)
 
 
@@ -91,29 +91,13 @@ def _score_itemsets(
     return Found(scores, [f"Maximal frequent itemsets have a minimum support of {min_support:,g}."])
 
 
-def _score_suggestions(
-    view: WindowCounts, mined: Mined, judging: Baskets, top: int
-) -> Found[SuggestionScore]:
-    if not (trials := trials_of(judging)):
+def _score_suggestions(ours: LocalClient, split: Split, top: int) -> Found[SuggestionScore]:
+    if not (trials := trials_of(split.judging)):
         return Found([], ["No held-out basket has 2 to 100 items, so suggestions are not judged."])
+    counts = typical_counts(count_window(split.learning))
     suggesters: dict[str, Suggester] = {
-        "stream-lism": _our_suggester(view, mined),
-        "item-kNN": ItemNeighbours(typical_counts(view)),
-        "best-sellers": BestSellers(typical_counts(view)),
+        "stream-lism": lambda cart, top: [found.item for found in ours.suggest(cart, top)],
+        "item-kNN": ItemNeighbours(counts),
+        "best-sellers": BestSellers(counts),
     }
     return Found(score_suggester(name, each, trials, top) for name, each in suggesters.items())
-
-
-def _our_suggester(view: WindowCounts, mined: Mined) -> Suggester:
-    itemsets = mined.itemsets
-    model, (positions, _) = fit_model(view), positions_by_item(itemsets)
-    row_of = cache(model.row)
-
-    def suggest(cart: list[str], top: int) -> list[str]:
-        rows = {item: row for item in cart if (row := row_of(item))}
-        touched = [itemsets[at] for at in {at for item in cart for at in positions.get(item, ())}]
-        substitutes = {item: mined.substitutes.get(item, ()) for item in cart}
-        offered = complete(cart, rows, touched, model.popular, top=top, substitutes=substitutes)
-        return [found.item for found in offered]
-
-    return suggest

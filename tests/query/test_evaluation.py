@@ -6,13 +6,18 @@ import pytest
 
 from stream_lism.baskets.packing import from_rows
 from stream_lism.counts.pairs import count
-from stream_lism.mining.evaluation.baselines import BestSellers, ItemNeighbours
-from stream_lism.mining.evaluation.compare import evaluate
 from stream_lism.mining.evaluation.itemsets import ItemsetJudge
 from stream_lism.mining.evaluation.split import split_baskets
-from stream_lism.mining.evaluation.suggestions import Trial, score_suggester, trials_of
+from stream_lism.mining.evaluation.suggestions import (
+    BestSellers,
+    ItemNeighbours,
+    Trial,
+    score_suggester,
+    trials_of,
+)
 from stream_lism.model.errors import InputError
 from stream_lism.model.exclusions import Exclusions
+from stream_lism.query.evaluation import evaluate
 
 
 def intents(baskets, prefix="intent"):
