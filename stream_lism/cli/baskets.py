@@ -34,7 +34,7 @@ def produce(file: FileArgument, reading: FileOptions, config: ConfigOption = Non
     from stream_lism.ingest.files.outcome import counted
     from stream_lism.service import producer
 
-    if reading.catalogue or reading.level:
+    if reading.given.keys() & {"catalogue", "level"}:
         raise InputError("produce sends items as they are: give the consumers a [catalogue]")
     settings = settings_from(config, reading)
     if not producer.reads_plain_baskets(settings.feed):

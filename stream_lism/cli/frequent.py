@@ -123,7 +123,7 @@ def evaluate(
     from stream_lism.model.items import clean_item
     from stream_lism.query.evaluation import evaluate as compare_methods
 
-    if mining.method:
+    if "method" in mining.given:
         raise InputError("evaluate runs both methods, so it takes no --method")
     settings = settings_from(config, reading, mining)
     with output.waiting("Evaluating"):

@@ -135,7 +135,7 @@ def suggest(
         if output.for_a_person:
             _show_items(output, found, lambda row: {"Score": row.score, "Why": row.reason})
         else:
-            output.write([Completion(items or [], found)])
+            output.write([CompletedCart(items or [], found)])
             note(*found.notes)
         return
     if items or carts == source.file == "-":
@@ -144,21 +144,21 @@ def suggest(
 
     listed = read_carts(carts)
     with output.progress("Completing carts", len(listed)) as advance:
-        answers, completions = source.mined(mining), Found[Completion]()
+        answers, completions = source.mined(mining), Found[CompletedCart]()
         for cart in listed:
-            completions.append(Completion(cart, answers.suggest(cart, top)))
+            completions.append(CompletedCart(cart, answers.suggest(cart, top)))
             advance(1)
     if plain := sum(not row.suggestions or row.suggestions[0].fallback for row in completions):
         completions.notes.append(f"Nothing is known to go with {plain:,} of {len(listed):,} carts.")
     output.show(completions, _completion_cells)
 
 
-class Completion(Struct):
+class CompletedCart(Struct):
     cart: list[str]
     suggestions: list[Suggestion]
 
 
-def _completion_cells(row: Completion) -> Cells:
+def _completion_cells(row: CompletedCart) -> Cells:
     suggested = Items([s.item for s in row.suggestions], [s.name for s in row.suggestions])
     return {"Cart": ITEM_GAP.join(row.cart), "Suggestions": suggested}
 

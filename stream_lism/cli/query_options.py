@@ -1,7 +1,7 @@
 """Where a query's answers come from: the service's Redis, or a file."""
 
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -46,15 +46,15 @@ class QueryOptions:
         from stream_lism.query.client import Client
         from stream_lism.storage.redis.connection import open_store
 
-        _refuse(asdict(self.reading) | asdict(mining) | {"exclude": self.exclude})
+        _refuse(self.reading.given | mining.given | {"exclude": self.exclude})
         settings = settings_from(self.config, self.window)
-        window = None if self.window == WindowOptions() else settings.window
+        window = settings.window if self.window.given else None
         return Client.from_store(open_store(settings.redis), window=window)
 
     def mined(self, mining: MiningOptions) -> "Answers":
         """For queries that read what was mined. Live, the worker has already chosen the window."""
         if self.file is None:
-            _refuse(asdict(self.window))
+            _refuse(self.window.given)
         return self.answers(mining)
 
     def from_file(self, file: str, mining: MiningOptions) -> "LocalClient":
