@@ -1,20 +1,22 @@
 """The items that each row's lines say were bought, and their display names."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import partial
-from math import nan
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from stream_lism.baskets.batch import Floats, Mask
+from stream_lism.baskets.batch import Mask
 from stream_lism.baskets.numbering import coded
 from stream_lism.baskets.packing import Packed, pack, pack_lines
 from stream_lism.baskets.ragged import Integers
-from stream_lism.ingest.feeds.faults import Faults, lacking, map_past_errors
+from stream_lism.ingest.feeds.faults import Faults, lacking
 from stream_lism.ingest.feeds.layout import ABSENT, NAMES, Layout
 from stream_lism.ingest.feeds.paths import column
 from stream_lism.ingest.feeds.rows import Rows, first_given, flattened, meeting
+from stream_lism.ingest.rules.names import usual_labels
+from stream_lism.ingest.rules.quantities import purchases
 from stream_lism.settings.feed import FeedSettings
 
 
@@ -32,9 +34,9 @@ def listed_items(rows: Rows, layout: Layout) -> Bought:
     faults = lacking(layout.lines, lists)
     for row in faults:
         lists[row] = ()
-    names: dict[str, Any] = {}
-    for some in filter(None, rows.column(NAMES)):
-        names.update(some)
+    given = list(filter(None, rows.column(NAMES)))
+    labels = chain.from_iterable(map(dict.values, given))
+    names = usual_labels(*coded(chain.from_iterable(given)), *coded(labels)) if given else {}
     return Bought(pack(lists), names, faults)
 
 
@@ -52,11 +54,10 @@ def mapped_items(
 
     bought = counted[owners] & meeting(layout.line_filter, partial(column, lines), len(lines))
     if feed.quantity:
-        quantities, unreadable = _numbers(column(lines, feed.quantity))
-        for line in unreadable:
-            if bought[line]:
-                faults[int(owners[line])] = f"`{feed.quantity}` is not a number"
-        bought &= ~(quantities <= 0)
+        positive, unreadable = purchases(column(lines, feed.quantity))
+        for row in owners[bought & unreadable].tolist():
+            faults[row] = f"`{feed.quantity}` is not a number"
+        bought &= positive
     if not bought.all():
         lines, owners = _at(lines, np.flatnonzero(bought)), owners[bought]
 
@@ -70,36 +71,12 @@ def mapped_items(
         for row in np.setdiff1d(owners[absent], owners[~absent]).tolist():
             if not ends[row]:
                 faults[row] = f"no line has `{' or '.join(feed.item)}`"
-    names = _names(feed, lines, codes, values)
+    names = {}
+    if feed.name:
+        labels = first_given(feed.name, partial(column, lines), len(lines))
+        names = usual_labels(values, codes, *coded(labels))
     return Bought(pack_lines(values, codes, owners, len(rows)), names, faults)
-
-
-def _names(
-    feed: FeedSettings, lines: list[Any], codes: Integers, values: list[Any]
-) -> dict[Any, Any]:
-    """Each item's name, from the last of its lines that has one."""
-    if not feed.name:
-        return {}
-    last = np.zeros(len(values), np.int64)
-    np.maximum.at(last, codes, np.arange(len(codes)))
-    labels = first_given(feed.name, partial(column, _at(lines, last)), len(values))
-    if not all(labels):
-        unnamed = np.flatnonzero(~np.fromiter(map(bool, labels), bool)[codes])
-        others = first_given(feed.name, partial(column, _at(lines, unnamed)), len(unnamed))
-        for code, label in zip(codes[unnamed].tolist(), others, strict=True):
-            labels[code] = label or labels[code]
-    return dict(zip(values, labels, strict=True))
 
 
 def _at(lines: list[Any], positions: Integers) -> list[Any]:
     return list(map(lines.__getitem__, positions.tolist()))
-
-
-def _numbers(values: list[Any]) -> tuple[Floats, Iterable[int]]:
-    """Numbers or their text as floats, NaN for none, and the positions that are neither."""
-    try:
-        return np.fromiter(values, np.float64, len(values)), ()
-    except ValueError:
-        given = (nan if value is None or value == "" else value for value in values)
-        numbers, failures = map_past_errors(float, given, (ValueError,), nan)
-        return np.array(numbers), failures

@@ -10,13 +10,14 @@ import numpy as np
 from stream_lism.baskets.batch import Baskets, Mask
 from stream_lism.baskets.ragged import Integers
 from stream_lism.ingest.feeds.faults import Faults, lacking, map_past_errors
-from stream_lism.ingest.feeds.labels import ids_of, names_of
 from stream_lism.ingest.feeds.layout import compile_layout
 from stream_lism.ingest.feeds.limits import MAX_MESSAGE_BYTES, SAFE_NESTING, size_fault
 from stream_lism.ingest.feeds.lines import listed_items, mapped_items
 from stream_lism.ingest.feeds.paths import column
 from stream_lism.ingest.feeds.rows import Rows, first_given, meeting
-from stream_lism.ingest.feeds.times import seconds_of
+from stream_lism.ingest.rules.ids import ids_of
+from stream_lism.ingest.rules.names import names_of
+from stream_lism.ingest.rules.times import seconds_of
 from stream_lism.settings.feed import FeedSettings
 
 PARSE_ERRORS = (msgspec.DecodeError, ValueError, RecursionError)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any, get_args
 
 from stream_lism.ingest.feeds.paths import PATH
-from stream_lism.ingest.feeds.times import seconds_of
 from stream_lism.ingest.files.outcome import Report
 from stream_lism.ingest.files.tables.roles import ColumnRole, columns_for, plain
+from stream_lism.ingest.rules.times import seconds_of
 from stream_lism.model.errors import InputError
 from stream_lism.settings.feed import FeedSettings, Preset, preset_table
 from stream_lism.settings.files import FileSettings

@@ -4,25 +4,22 @@ import ast
 import csv
 import json
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from enum import Enum, IntEnum
-from numbers import Real
+from enum import Enum
 
 import numpy as np
+
+from stream_lism.ingest.rules.quantities import is_bought
 
 SEPARATORS = ("\t", ";", "|", ",")
 
 _YES = {"1", "1.0", "true", "t", "yes", "y", "x"}
 _NO = {"0", "0.0", "false", "f", "no", "n", "?", "-"}
 MISSING = {"na", "n/a", "nan", "null", "(null)", "none", "<na>", "\\n"}
-# The spellings that no product has, unlike Nan, NA or None.
-NULLS = {"NULL", "null", "(null)", "\\N", "N/A", "n/a", "NaN", "<NA>"}
 FLAGS = _YES | _NO | MISSING
 
-_QUANTITY = re.compile(r"([-+(]?) ?(\d[\d., ']*|[.,]\d+)(?:e[-+]?\d+)? ?(-?)\)? ?[^\W\d]*\.?")
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")
 _DATE = re.compile(r"\d{1,4}([-/.]| (?=[a-zA-Z]{3} ))(\d\d?|[a-zA-Z]{3})\1\d{1,4}\b.*|\d\d?:\d\d.*")
 _CODE = re.compile(r"[^\s\d]*\d\S*")
@@ -36,12 +33,6 @@ class Kind(Enum):
     DATE = "date"
     CODE = "code"
     TEXT = "text"
-
-
-class Bought(IntEnum):
-    NO = 0
-    YES = 1
-    UNREADABLE = 2
 
 
 def text_of(cell: object) -> str:
@@ -79,25 +70,10 @@ def usual_kind(texts: Iterable[str]) -> Kind | None:
     return next((kind for kind, seen in kinds.items() if seen >= 0.8 * kinds.total()), None)
 
 
-def quantity_bought(cell: object) -> Bought:
-    """Only the sign matters, so 1.234 and 1,234 need no telling apart. A blank counts as one."""
-    if isinstance(cell, Real) and cell == cell:
-        return Bought(not cell <= 0)
-    text = unicodedata.normalize("NFKC", text_of(cell)).lower().replace("\N{MINUS SIGN}", "-")
-    if not text or text_of(cell) in NULLS:
-        return Bought.YES
-    if not (match := _QUANTITY.fullmatch(text)):
-        return Bought.UNREADABLE
-    before, digits, after = match.groups()
-    return Bought(before in ("", "+") and not after and bool(digits.strip("0., '")))
-
-
-def flag_bought(cell: object) -> Bought:
-    """A cell of a one-hot table: a flag or a quantity."""
+def flag_bought(cell: object) -> bool | None:
+    """Whether a cell of a one-hot table marks a purchase; None if it is no flag or quantity."""
     text = text_of(cell).lower()
-    if not text or text in FLAGS:
-        return Bought(text in _YES)
-    return quantity_bought(cell)
+    return text in _YES if not text or text in FLAGS else is_bought(cell)
 
 
 def is_bracketed(text: str) -> bool:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from stream_lism.baskets.ragged import Integers
 from stream_lism.ingest.files.tables.cells import MISSING, quoted, text_of, unguarded
 from stream_lism.ingest.files.tables.table import Column, column_of
+from stream_lism.ingest.rules.ids import ids_of
 
 _SPREADSHEET_ERRORS = {"#n/a", "#ref!", "#value!", "#name?", "#div/0!", "#num!", "#null!"}
 _TOTALS = {"total", "totals", "total:", "grand total", "subtotal", "sum"}
@@ -77,8 +78,7 @@ def combined(parts: Sequence[tuple[list[str], Integers]]) -> Integers:
 
 
 def ids_at(parts: Sequence[tuple[list[str], Integers]], rows: Integers) -> NDArray[np.object_]:
-    """The ids of these rows. The parts of a key are joined by slashes."""
-    ids, *others = (np.array(texts, object)[codes[rows]] for texts, codes in parts)
-    for other in others:
-        ids = ids + "/" + other
-    return ids
+    """The ids of these rows. A blank till or store leaves the receipt's number usable."""
+    *tills, receipts = (np.array(texts, object)[codes[rows]] for texts, codes in parts)
+    tills = [np.where(till == "", "-", till) for till in tills]
+    return ids_of([part.tolist() for part in (*tills, receipts)], len(rows))[0]

@@ -4,9 +4,9 @@ import numpy as np
 
 from stream_lism.ingest.files.outcome import Report, counted
 from stream_lism.ingest.files.tables import keys
-from stream_lism.ingest.files.tables.cells import NULLS, text_of
 from stream_lism.ingest.files.tables.spellings import respellings
 from stream_lism.ingest.files.tables.table import Column
+from stream_lism.ingest.rules.quantities import NULLS
 from stream_lism.model.errors import InputError
 from stream_lism.model.items import clean_item
 
@@ -53,14 +53,3 @@ def _cleaned(column: Column) -> tuple[list[str], dict[int, str]]:
             item, faults[code] = "?", str(error)
         items.append(item)
     return items, faults
-
-
-def usual_names(items: Column, names: Column) -> dict[str, str]:
-    """The name that each item has on most of its lines."""
-    texts = list(map(text_of, names.values))
-    named = Column(texts, names.codes).map(lambda text: text and text not in NULLS, bool)
-    pairs, seen = np.unique(
-        (items.codes.astype(np.int64) << 32 | names.codes)[named], return_counts=True
-    )
-    rarest_first = pairs[np.argsort(seen, kind="stable")].tolist()
-    return {str(items.values[pair >> 32]): texts[pair & 0xFFFF_FFFF] for pair in rarest_first}

@@ -10,13 +10,15 @@ from stream_lism.baskets.packing import pack_lines
 from stream_lism.baskets.ragged import Integers
 from stream_lism.ingest.files.outcome import Report, counted
 from stream_lism.ingest.files.tables import keys
-from stream_lism.ingest.files.tables.cells import Bought, quantity_bought, quoted, text_of
+from stream_lism.ingest.files.tables.cells import quoted, text_of
 from stream_lism.ingest.files.tables.continuation import first_lines
-from stream_lism.ingest.files.tables.line_items import line_items, usual_names
+from stream_lism.ingest.files.tables.line_items import line_items
 from stream_lism.ingest.files.tables.plan import Plan
 from stream_lism.ingest.files.tables.sample import TableSample
-from stream_lism.ingest.files.tables.table import Column, RowBatch, Table, joined
+from stream_lism.ingest.files.tables.table import Column, RowBatch, Table, column_of, joined
 from stream_lism.ingest.files.tables.times import Times, read_times
+from stream_lism.ingest.rules.names import usual_labels
+from stream_lism.ingest.rules.quantities import purchases
 from stream_lism.settings.files import DayOrder
 
 # Lines of one number further apart than this belong to different receipts. It is longer than a
@@ -57,10 +59,10 @@ def read_lines(table: Table, sample: TableSample, plan: Plan, order: DayOrder | 
     leave_out(no_item, "no item")
     if plan.quantity is not None:
         quantities, codes = columns[plan.quantity]
-        bought = np.fromiter(map(quantity_bought, quantities), np.int8, len(quantities))
-        unread = np.flatnonzero(bought == Bought.UNREADABLE).tolist()
+        bought, unreadable = purchases(quantities)
+        unread = np.flatnonzero(unreadable).tolist()
         refuse(codes, {at: f"{quoted(quantities[at])} is not a quantity" for at in unread})
-        leave_out((bought == Bought.NO)[codes], "a quantity of zero or less")
+        leave_out(~bought[codes], "a quantity of zero or less")
 
     rows = np.flatnonzero(kept).astype(np.int32)
     if not len(rows):
@@ -69,11 +71,13 @@ def read_lines(table: Table, sample: TableSample, plan: Plan, order: DayOrder | 
     times = read_times(dated, order, report) if dated else None
     owners, firsts, seconds = _gather(keys.combined(key)[rows], times, report)
     items = _at(items, rows)
+    distinct, merged = column_of(items.values)  # Spellings of one id share their names.
+    items = Column(distinct, merged[items.codes])
     del dated, times
     packed = pack_lines(items.values, items.codes, owners, len(firsts))
     for basket, reason in packed.rejected.items():
         report.reject(int(numbers[rows[firsts[basket]]]), reason)
-    names = {} if plan.name is None else usual_names(items, _at(columns[plan.name], rows))
+    names = {} if plan.name is None else usual_labels(*items, *_at(columns[plan.name], rows))
     return replace(packed.baskets, ids=keys.ids_at(key, rows[firsts]), times=seconds, names=names)
 
 

@@ -7,7 +7,6 @@ from itertools import groupby, pairwise
 from stream_lism.ingest.files.tables.cells import (
     FLAGS,
     MISSING,
-    Bought,
     Kind,
     flag_bought,
     is_bracketed,
@@ -57,7 +56,7 @@ def _is_amount(cell: str) -> bool:
 
 
 def _is_absent(cell: str) -> bool:
-    return cell in ("", "0") or (cell[0] == "0" and flag_bought(cell) is Bought.NO)
+    return cell in ("", "0") or (cell[0] == "0" and flag_bought(cell) is False)
 
 
 def _is_sparse(sample: TableSample, columns: list[int]) -> bool:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 
 from stream_lism.ingest.files.outcome import Report
-from stream_lism.ingest.files.tables.cells import MISSING, NULLS, quoted, unguarded
+from stream_lism.ingest.files.tables.cells import MISSING, quoted, unguarded
+from stream_lism.ingest.rules.quantities import NULLS
 
 _WHOLE = re.compile(r"(0|[1-9]\d*)\.0")
 _FRACTION = re.compile(r"\d+\.(?!0$)\d+")

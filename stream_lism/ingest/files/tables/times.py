@@ -10,10 +10,10 @@ import numpy as np
 
 from stream_lism.baskets.batch import Floats
 from stream_lism.baskets.days import SECONDS_PER_DAY
-from stream_lism.ingest.feeds.times import EPOCH, seconds_of
 from stream_lism.ingest.files.outcome import Report, counted
 from stream_lism.ingest.files.tables.cells import quoted, text_of
 from stream_lism.ingest.files.tables.table import Column
+from stream_lism.ingest.rules.times import EPOCH, seconds_of
 from stream_lism.settings.files import DayOrder
 
 _SPREADSHEET_EPOCH_DAYS = 25_569

@@ -11,7 +11,7 @@ from stream_lism.baskets.ragged import Integers
 from stream_lism.ingest.files.coding import Packer
 from stream_lism.ingest.files.outcome import Report
 from stream_lism.ingest.files.tables import keys
-from stream_lism.ingest.files.tables.cells import Bought, flag_bought, quoted, split_list, text_of
+from stream_lism.ingest.files.tables.cells import flag_bought, quoted, split_list, text_of
 from stream_lism.ingest.files.tables.plan import Plan
 from stream_lism.ingest.files.tables.sample import TableSample
 from stream_lism.ingest.files.tables.table import (
@@ -107,10 +107,10 @@ def _flags(table: Table, sample: TableSample, plan: Plan) -> Parts:
         unread: dict[int, str] = {}
         for at in plan.items:
             column = block.columns[at]
-            bought = column.map(flag_bought, np.int8)
+            bought = column.map(flag_bought, np.float16)
             rows = np.flatnonzero(bought)
             owners.append(rows)
-            for row in rows[bought[rows] == Bought.UNREADABLE].tolist():
+            for row in rows[np.isnan(bought[rows])].tolist():
                 cell = quoted(column.values[column.codes[row]])
                 unread.setdefault(row, f"{cell} under {sample.label(at)} is not a flag or a number")
         codes = np.repeat(np.arange(len(names)), list(map(len, owners)))
