@@ -1,1 +1,1 @@
-"""The paper's first stage: counts that add up, and views of them over time."""
+"""The paper's first stage: counts that add up, and their sums over a window of time."""

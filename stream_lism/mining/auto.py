@@ -25,39 +25,41 @@ MIN_COUNT = 3
 
 
 def run_auto(
-    source: PairStatistics, scale: Scale, settings: MiningSettings, previous: Sequence[Itemset]
+    statistics: PairStatistics, scale: Scale, settings: MiningSettings, previous: Sequence[Itemset]
 ) -> Stages:
     min_count = MIN_COUNT if settings.min_count is None else settings.min_count
     min_consistency = settings.min_consistency or 0.0
-    edges, min_surprise, crowded = proven_pairs(source, min_count)
+    edges, min_surprise, crowded = proven_pairs(statistics, min_count)
     # Over ordered pairs, item probabilities sum to 1. The total stays fixed because, taken from
     # the links alone, it would erase an intent for being most of what is left.
-    total = 2 * source.total
-    denoised = denoise(edges, scale, min_consistency, (source.marginals, total))
+    total = 2 * statistics.total
+    denoised = denoise(edges, scale, min_consistency, (statistics.marginals, total))
     graph = denoised.edges.matrix(denoised.consistency)
 
     def allowed(pairs: Edges) -> Mask:
-        consistency = scale.consistency(pairs.counts, *pairs.ends(source.marginals), total, np.log)
+        consistency = scale.consistency(
+            pairs.counts, *pairs.ends(statistics.marginals), total, np.log
+        )
         return np.asarray(
             (pairs.counts >= (settings.min_count or 0)) & (consistency > min_consistency)
         )
 
-    old = _numbered(previous, source)
-    ties = ties_of(source, graph, _pairs_within(old, source.size), min_surprise, allowed)
+    old = _numbered(previous, statistics)
+    ties = ties_of(statistics, graph, _pairs_within(old, statistics.size), min_surprise, allowed)
     calibration = Calibration(
-        "auto", scale, source.with_bulk, min_count, min_surprise, min_consistency, total,
-        source.hidden_total,
+        "auto", scale, statistics.with_bulk, min_count, min_surprise, min_consistency, total,
+        statistics.hidden_total,
     )  # fmt: skip
     groups = soft_cliques(ties, old, settings.min_size)
     return Stages(calibration, edges.marginals(), denoised, graph, groups, cut_short=crowded)
 
 
-def _numbered(previous: Sequence[Itemset], source: PairStatistics) -> dict[str, list[int]]:
+def _numbered(previous: Sequence[Itemset], statistics: PairStatistics) -> dict[str, list[int]]:
     """Each previous itemset's members that are still on sale, if there are two or more."""
     numbered = {}
     for itemset in previous:
-        numbers = map(source.counts.number, itemset.items)
-        members = sorted(n for n in numbers if n is not None and source.occurrences[n] > 0)
+        numbers = map(statistics.counts.number, itemset.items)
+        members = sorted(n for n in numbers if n is not None and statistics.occurrences[n] > 0)
         if len(members) >= 2:
             numbered[itemset.id] = members
     return numbered

@@ -37,17 +37,17 @@ class Mined:
     truncated: bool
     quality: tuple[float, ...]
     calibration: Calibration
-    _view: WindowCounts = field(repr=False)
-    _source: PairStatistics = field(repr=False)
+    _window: WindowCounts = field(repr=False)
+    _statistics: PairStatistics = field(repr=False)
     _links: csr_array = field(repr=False)
     _marginals: Floats = field(repr=False)
     _profiled: dict[int, dict[str, ItemProfile]] = field(default_factory=dict, repr=False)
 
     @cached_property
     def names(self) -> dict[str, str]:
-        """The display name of every item in the view, whether it was mined or not."""
-        items = [*self._view.ordinary.items, *self._view.bulk.items]
-        return dict(zip(items, map(self._view.names.get, items, items), strict=True))
+        """The display name of every item in the window, whether it was mined or not."""
+        items = [*self._window.ordinary.items, *self._window.bulk.items]
+        return dict(zip(items, map(self._window.names.get, items, items), strict=True))
 
     @cached_property
     def substitutes(self) -> dict[str, tuple[Neighbour, ...]]:
@@ -55,7 +55,7 @@ class Mined:
         return {item: profile.substitutes for item, profile in self.profiles()}
 
     def profile(self, item: str) -> ItemProfile | None:
-        number = self._source.counts.number(item)
+        number = self._statistics.counts.number(item)
         if number is None or not self._telling[number]:
             return None
         first = number - number % _PROFILES_AT_ONCE
@@ -72,13 +72,15 @@ class Mined:
         """The linked items, with `name` and `baskets`; edges have `weight` and `count`."""
         import networkx as nx
 
-        source, links = self._source, self._links.tocoo()
-        items, upper = source.counts.items, links.row < links.col
+        statistics, links = self._statistics, self._links.tocoo()
+        items, upper = statistics.counts.items, links.row < links.col
         graph: nx.Graph[str] = nx.Graph(measure=self.calibration.scale.measure)
         for at in np.unique(links.row).tolist():
-            graph.add_node(items[at], name=source.labels[at], baskets=source.occurrences[at].item())
+            graph.add_node(
+                items[at], name=statistics.labels[at], baskets=statistics.occurrences[at].item()
+            )
         first, second = links.row[upper], links.col[upper]
-        counts = values_at(source.counts.pairs, first, second).astype(float)
+        counts = values_at(statistics.counts.pairs, first, second).astype(float)
         weights = links.data[upper].round(DIGITS)
         for a, b, weight, count in zip(
             *(x.tolist() for x in (first, second, weights, counts)), strict=True
@@ -102,17 +104,17 @@ class Mined:
 
     @cached_property
     def _vectors(self) -> csr_array:
-        return link_vectors(self._source, self._links, self.calibration)
+        return link_vectors(self._statistics, self._links, self.calibration)
 
     @cached_property
     def _neighbourhoods(self) -> Neighbourhoods:
-        return Neighbourhoods(self._source, self._links, self._vectors, self._marginals)
+        return Neighbourhoods(self._statistics, self._links, self._vectors, self._marginals)
 
     @cached_property
     def _telling(self) -> Mask:
         """The items of which a query may need to know more than their counts."""
-        source, linked = self._source, np.diff(self._vectors.indptr) > 0
-        return (self._marginals > 0) | linked | source.excluded | (source.hidden > 0)
+        statistics, linked = self._statistics, np.diff(self._vectors.indptr) > 0
+        return (self._marginals > 0) | linked | statistics.excluded | (statistics.hidden > 0)
 
 
 _XML_ESCAPES = {

@@ -20,11 +20,11 @@ CLIQUES_TO_CHOOSE_FROM = 200_000
 
 
 def run_paper(
-    source: PairStatistics, scale: Scale, settings: MiningSettings, clock: Callable[[], float]
+    statistics: PairStatistics, scale: Scale, settings: MiningSettings, clock: Callable[[], float]
 ) -> Stages:
     min_count = MIN_COUNT if settings.min_count is None else settings.min_count
     least = MIN_CONSISTENCY if settings.min_consistency is None else settings.min_consistency
-    edges = joined(source.pairs(min_count), source.size)
+    edges = joined(statistics.pairs(min_count), statistics.size)
     denoised = denoise(edges, scale, least)
     most = max(settings.max_itemsets, CLIQUES_TO_CHOOSE_FROM)
     end = clock() + settings.max_seconds
@@ -32,6 +32,8 @@ def run_paper(
         denoised.edges, settings.min_size, most, lambda: clock() > end
     )
     total = edges.counts.sum().item()
-    calibration = Calibration("paper", scale, True, min_count, 0, least, total, source.hidden_total)
+    calibration = Calibration(
+        "paper", scale, True, min_count, 0, least, total, statistics.hidden_total
+    )
     graph = denoised.edges.matrix(denoised.consistency)
     return Stages(calibration, edges.marginals(), denoised, graph, Groups(cliques), cut_short)

@@ -39,10 +39,10 @@ def test_the_cut_is_benjamini_and_hochbergs(seed):
 
 
 def test_correlation_is_pearsons():
-    a, b = np.random.default_rng(0).random((2, 200)) < [[0.3], [0.6]]
+    a, b = np.random.default_rng(0).random((2, 200)) < [[0.3], [0.1]]
     b |= a
-    phi = chance.correlation((a & b).sum(), (a.sum(), b.sum()), 200)
-    assert phi == pytest.approx(np.corrcoef(a, b)[0, 1])
+    found = chance.correlation_surprise((a & b).sum(), (a.sum(), b.sum()), 200, np.log)
+    assert found == pytest.approx(-stats.norm.logsf(np.corrcoef(a, b)[0, 1] * 200**0.5), 1e-3)
 
 
 def test_links_are_the_pairs_that_beat_both_kinds_of_chance():

@@ -54,8 +54,8 @@ class _Measures:
 def describe(
     groups: Groups,
     graph: csr_array,
-    source: PairStatistics,
-    view: WindowCounts,
+    statistics: PairStatistics,
+    window: WindowCounts,
     previous: Sequence[Itemset],
 ) -> list[Itemset]:
     """The itemsets, best first."""
@@ -64,12 +64,14 @@ def describe(
         graph = graph + groups.ties * 10.0 ** -(DIGITS + 1)
     measures = _measure(graph, groups.members, sizes)
     scores = np.round(measures.mean if groups.scores is None else groups.scores, DIGITS)
-    support = supports(view.baskets, source.counts.items, sizes, measures.members) / view.sample
+    support = (
+        supports(window.baskets, statistics.counts.items, sizes, measures.members) / window.sample
+    )
 
-    items, labels = np.array(source.counts.items, object), np.array(source.labels, object)
+    items, labels = np.array(statistics.counts.items, object), np.array(statistics.labels, object)
     starts = starts_of(sizes)
     carried = groups.ids or [None] * len(sizes)
-    ids = identify(_runs(items[measures.members], sizes), carried, previous)
+    ids = identify(_tuples(items[measures.members], sizes), carried, previous)
     published = {old.id: old.items for old in previous} if groups.ids else {}
     for at, id in enumerate(groups.ids or ()):
         if id:
@@ -80,12 +82,12 @@ def describe(
     # Objects that are made in rank order lie in memory as they will be read.
     order = np.lexsort((np.array(ids), -sizes, -scores))
     members = measures.ordered[ranges(starts[order], sizes[order])]
-    ordered = _runs(items[members], sizes[order])
-    names = _runs(labels[members], sizes[order]) if source.names else ordered
+    ordered = _tuples(items[members], sizes[order])
+    names = _tuples(labels[members], sizes[order]) if statistics.names else ordered
     pairs = zip(*items[measures.weakest[:, order]].tolist(), strict=True)
     ranked_ids = list(map(ids.__getitem__, order.tolist()))
     naming: Iterable[Sequence[str]] = names
-    if source.names and len(set(source.labels)) < source.size:
+    if statistics.names and len(set(statistics.labels)) < statistics.size:
         naming = map(told_apart, ordered, names)
     if groups.ties is not None:
         old = {itemset.id: itemset for itemset in previous}
@@ -100,13 +102,13 @@ def describe(
             scores[order].tolist(),
             np.rint(support[order]).astype(np.int64).tolist(),
             map(Link, pairs, measures.weakness[order].round(DIGITS).tolist()),
-            repeat(view.sample < 1),
+            repeat(window.sample < 1),
         )
     )
 
 
-def _runs(words: NDArray[np.object_], sizes: Integers) -> list[tuple[str, ...]]:
-    """The words, cut into runs of these sizes."""
+def _tuples(words: NDArray[np.object_], sizes: Integers) -> list[tuple[str, ...]]:
+    """The words, cut into tuples of these sizes."""
     starts = starts_of(sizes).tolist()
     return list(map(tuple(words.tolist()).__getitem__, map(slice, starts, starts[1:])))
 

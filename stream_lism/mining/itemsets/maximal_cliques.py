@@ -1,7 +1,6 @@
 """The paper's fourth stage: every maximal clique of the consistency graph, within a budget."""
 
 from collections.abc import Callable, Iterator
-from typing import cast
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -52,29 +51,12 @@ def _cliques(upper: csr_array, items: Integers) -> Iterator[list[int]]:
         yield from items[ends[triangles == 0]].tolist()
         yield from items[np.column_stack([ends[lone[0]], ends[lone[1], 1]])].tolist()
         ends, smallest = ends[triangles > 1], 3
-    graph = cast("nx.Graph[int]", _Neighbours(ends, upper.shape[0]))
+    graph: nx.Graph[int] = nx.Graph()
+    graph.add_edges_from(ends.tolist())
     item = items.tolist().__getitem__
     for clique in nx.find_cliques(graph):
         if len(clique) >= smallest:
             yield list(map(item, clique))
-
-
-class _Neighbours(dict[int, list[int]]):
-    """Each item's neighbours: all that networkx's search reads of a graph, and far cheaper."""
-
-    def __init__(self, ends: Integers, size: int) -> None:
-        links = Edges(size, ends[:, 0], ends[:, 1], np.ones(len(ends))).matrix(np.ones(len(ends)))
-        # With one object for each item, the search's sets compare by identity alone.
-        items, starts = np.arange(size).astype(object), links.indptr.tolist()
-        others = items[links.indices].tolist()
-        linked = items[np.diff(links.indptr) > 0].tolist()
-        super().__init__((item, others[starts[item] : starts[item + 1]]) for item in linked)
-
-    def is_directed(self) -> bool:
-        return False
-
-    def is_multigraph(self) -> bool:
-        return False
 
 
 def _triangles(upper: csr_array) -> Integers | None:

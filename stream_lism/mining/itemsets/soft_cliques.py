@@ -1,31 +1,51 @@
-"""The last stage of `auto`: a short, ranked list of overlapping soft cliques."""
+"""The last stage of `auto`: a short, ranked list of overlapping soft cliques.
+
+A soft clique is a group in which each member's mean tie to the others is above a half. They are
+found by greedy local search: grow one from each link in turn, and list it unless it repeats those
+before it. A pair that a listed clique holds is *covered*, and gains a later clique little.
+"""
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_array
 
+from stream_lism.baskets.batch import Floats, Mask
+from stream_lism.baskets.ragged import Integers
 from stream_lism.mining.itemsets.describing import Groups
-from stream_lism.mining.itemsets.ground import Clique, Ground
-from stream_lism.mining.itemsets.growth import grow
-from stream_lism.mining.itemsets.revision import revised
 from stream_lism.mining.itemsets.ties import EVEN, Ties
+from stream_lism.mining.links.edges import Edges, values_at
+from stream_lism.model.items import LARGEST_ORDINARY_BASKET
 
+# The most that a covered pair gains another clique. Being below even, it steers growth elsewhere.
+COVERED_GAIN = 0.35
+# A newcomer whose mean gain is no higher than this would mostly repeat another clique.
+LEAST_GAIN = 0.45
+# A clique stops at a size that a person can take in, unless it is isolated: it holds this share
+# of all its members' ties, and so has no natural place to be cut.
+READABLE_SIZE = 15
+ISOLATED_SHARE = 0.8
+MOST_ROUNDS = 8
+
+# An outsider whose mean tie to a clique is above this is on its fringe.
+FRINGE_TIE = 0.3
 # Two cliques are near-copies when this share of their joint members is in both.
 COPY_SHARE = 0.5
-
 # The share of its ties that a clique must be the first to cover, to be listed and to stay listed.
 NEW_SHARE = 0.5
 NEW_SHARE_TO_STAY = 0.3
-
 # The value needed by a clique that borders on another, or whose members are all listed already.
 LEFTOVER_VALUE = 1.0
-
 # Two listed items seed another clique only if they share this many neighbours.
 SHARED_TO_RESEED = 3
 
-# The value per member that a clique needs to join a published list.
+# A published clique is regrown when that adds this much value, times the root of its size, or
+# when a member's mean tie has fallen to `LOST_TIE`. A new one needs `CLEAR_VALUE` for each member.
+CLEAR_GAIN = 0.4
+LOST_TIE = 0.25
 CLEAR_VALUE = 0.1
 
 # The points at which an itemset scores a half.
@@ -34,35 +54,182 @@ MIDDLE_POINTS = 10
 
 def soft_cliques(ties: Ties, previous: Mapping[str, list[int]], min_size: int) -> Groups:
     """Revise the previous itemsets, given best first by id, then cover the links that are left."""
-    ground = Ground(ties.matrix)
-    listing = _Listing(ground)
-    for clique in revised(ground, previous):
-        listing.offer(clique, NEW_SHARE_TO_STAY)
+    graph, revising = TieGraph(ties.matrix), TieGraph(ties.matrix)
+    listing = _Listing(graph)
+    for id, members in previous.items():
+        if successor := _revised(revising, revising.clique(members, id)):
+            revising.cover(successor)
+            listing.offer(successor, NEW_SHARE_TO_STAY)
 
-    seeds = ties.seeds.where(~ground.is_covered(ties.seeds))
-    for a, b, shared in zip(
-        seeds.first.tolist(), seeds.second.tolist(), seeds.counts.tolist(), strict=True
+    seeds = ties.seeds.where(~graph.is_covered(ties.seeds))
+    for a, b, shared in (
+        np.column_stack([seeds.first, seeds.second, seeds.counts]).astype(int).tolist()
     ):
         if listing.has_explored(a, b) or (shared < SHARED_TO_RESEED and listing.holds_each([a, b])):
             continue
-        members, blocked = grow(ground, [a, b])
-        clique = ground.clique(members)
+        members, blocked = _Search(graph, [a, b]).run()
+        clique = graph.clique(members)
         least = CLEAR_VALUE * len(members) if previous else -np.inf
         if blocked or listing.holds_each(members):
             least = max(least, 0) + LEFTOVER_VALUE
         listing.explore(clique)
-        if clique.value(ground.worth) >= least:
+        if clique.value(graph.gains) >= least:
             listing.offer(clique, NEW_SHARE)
-    large = [clique for clique in listing.cliques if len(clique.members) >= min_size]
-    return _ranked(large, ties)
+    return _ranked([each for each in listing.cliques if len(each.members) >= min_size], ties)
+
+
+@dataclass(frozen=True)
+class Clique:
+    """A soft clique: its sorted members, the items on its fringe, and its id if it is published.
+
+    `entries` are the positions of its ties in the symmetric matrix, so each tie has two.
+    """
+
+    members: list[int]
+    entries: Integers
+    fringe: list[int]
+    id: str | None = None
+
+    def value(self, gains: Floats) -> float:
+        """The sum over its pairs of their gain less a half. A pair with no tie gains 0."""
+        size = len(self.members)
+        return float(gains[self.entries].sum() - EVEN * size * (size - 1)) / 2
+
+
+class TieGraph:
+    """The matrix of ties, with each entry's gain: its tie, cut down once the pair is covered."""
+
+    def __init__(self, matrix: csr_array) -> None:
+        self.matrix, self.ties, self.gains = matrix, matrix.data, matrix.data.copy()
+        self.covered = np.zeros(matrix.nnz, bool)
+        self.neighbours, self.totals = matrix.indices, matrix.sum(1)
+        self.rows = list(map(slice, matrix.indptr[:-1].tolist(), matrix.indptr[1:].tolist()))
+
+    def clique(self, members: Sequence[int], id: str | None = None) -> Clique:
+        rows = map(self.rows.__getitem__, members)
+        entries = np.concatenate([np.arange(row.start, row.stop) for row in rows])
+        near, which = np.unique(self.neighbours[entries], return_inverse=True)
+        inside = (near[:, None] == members).any(1)
+        close = np.bincount(which, self.ties[entries]) > FRINGE_TIE * max(len(members), 4)
+        return Clique(sorted(members), entries[inside[which]], near[close & ~inside].tolist(), id)
+
+    def cover(self, clique: Clique) -> None:
+        self.covered[clique.entries] = True
+        self.gains[clique.entries] = np.minimum(self.ties[clique.entries], COVERED_GAIN)
+
+    def is_covered(self, pairs: Edges) -> Mask:
+        covered = csr_array((self.covered, self.neighbours, self.matrix.indptr), self.matrix.shape)
+        return values_at(covered, pairs.first, pairs.second)
+
+    def new_share(self, clique: Clique) -> float:
+        """The share of its ties that nothing covers yet."""
+        ties = self.ties[clique.entries]
+        return float(ties[~self.covered[clique.entries]].sum() / ties.sum())
+
+    def loosest(self, clique: Clique) -> float:
+        """The lowest mean tie of a member to the others."""
+        members = np.searchsorted(clique.members, self.neighbours[clique.entries])
+        sums = np.bincount(members, self.ties[clique.entries], len(clique.members))
+        return float(sums.min()) / (len(clique.members) - 1)
+
+
+class _Search:
+    """A local search for one clique, among the items that it starts from and their neighbours.
+
+    It keeps each candidate's summed tie and gain to the members. Candidates are known by their
+    position, and position 0 stands for every other item.
+    """
+
+    def __init__(self, graph: TieGraph, start: list[int]) -> None:
+        rows = [graph.neighbours[graph.rows[item]] for item in start]
+        self._graph, self._items = graph, np.concatenate([[len(graph.rows)], *rows, start])
+        size = len(self._items)
+        self._sorted, from_end = np.unique(self._items[::-1], return_index=True)
+        self._positions = size - 1 - from_end
+        self._tie, self._gain, self._taken = np.zeros(size), np.zeros(size), np.arange(size) == 0
+        self._members: list[int] = []
+        for position in range(size - len(start), size):
+            self._move(position)
+
+    def run(self) -> tuple[list[int], bool]:
+        """The members, and whether growth stopped where it would have run into another clique."""
+        for _ in range(MOST_ROUNDS):
+            blocked = self._fill()
+            if not self._drop_loose() and not self._exchange():
+                break
+        else:
+            self._drop_loose()
+        return self._items[self._members].tolist(), blocked
+
+    def _fill(self) -> bool:
+        """Add the best outsider while one fits. Returns whether growth was blocked."""
+        while (size := len(self._members)) < LARGEST_ORDINARY_BASKET:
+            if (size >= READABLE_SIZE and not self._is_isolated()) or not (best := self._best()):
+                break
+            if self._gain[best] <= LEAST_GAIN * size:
+                return True
+            self._move(best)
+        return False
+
+    def _drop_loose(self) -> bool:
+        """Drop members, least tied first, while one's mean tie is no better than even."""
+        before = len(self._members)
+        while (size := len(self._members)) > 2:
+            worst = min(self._members, key=self._tie.item)
+            if self._tie[worst] > EVEN * (size - 1):
+                break
+            self._move(worst)
+        return size < before
+
+    def _exchange(self) -> bool:
+        """In a full clique, give the place of the member that gains least to a better one."""
+        if len(self._members) < READABLE_SIZE:
+            return False
+        self._move(worst := min(self._members, key=self._gain.item))
+        best = self._best()
+        better = bool(best and self._gain[best] > self._gain[worst] + 1e-9)
+        self._move(best if better else worst)
+        return better
+
+    def _best(self) -> int:
+        """The outsider that gains most, among those with a mean tie above even; 0 if none."""
+        fits = (self._tie > EVEN * len(self._members)) > self._taken
+        return int((self._gain * fits).argmax())
+
+    def _is_isolated(self) -> bool:
+        ties = self._tie[1:]
+        near = ties[ties > EVEN * (len(self._members) - 1)].sum()
+        return bool(near >= ISOLATED_SHARE * self._graph.totals[self._items[self._members]].sum())
+
+    def _move(self, position: int) -> None:
+        """Let an outsider in, or a member out."""
+        graph, leaving = self._graph, self._taken[position]
+        (self._members.remove if leaving else self._members.append)(position)
+        self._taken[position], shift = not leaving, np.subtract if leaving else np.add
+        row = graph.rows[self._items.item(position)]
+        at = self._sorted.searchsorted(neighbours := graph.neighbours[row])
+        tied = self._positions.take(at) * (self._sorted.take(at) == neighbours)
+        self._tie[tied] = shift(self._tie.take(tied), graph.ties[row])
+        self._gain[tied] = shift(self._gain.take(tied), graph.gains[row])
+
+
+def _revised(graph: TieGraph, old: Clique) -> Clique | None:
+    """A published clique as it was, or clearly bettered; None if it has lost its support."""
+    members = sorted(_Search(graph, old.members).run()[0])
+    new = old if members == old.members else graph.clique(members, old.id)
+    gain = new.value(graph.gains) - old.value(graph.gains)
+    if gain <= CLEAR_GAIN * len(old.members) ** 0.5 and graph.loosest(old) >= LOST_TIE:
+        return old
+    related = len(set(members).intersection(old.members)) >= 2
+    return new if related and graph.loosest(new) > EVEN else None
 
 
 class _Listing:
-    """The cliques so far, and the ground that growth has been over."""
+    """The cliques listed so far, and the items in and around every clique that was grown."""
 
-    def __init__(self, ground: Ground) -> None:
+    def __init__(self, graph: TieGraph) -> None:
         self.cliques: list[Clique] = []
-        self._ground = ground
+        self._graph = graph
         self._holders: dict[int, list[int]] = {}
         self._explored = 0
         self._inside: defaultdict[int, set[int]] = defaultdict(set)
@@ -90,12 +257,12 @@ class _Listing:
             joint = len(clique.members) + len(self.cliques[at].members) - common
             if common >= COPY_SHARE * joint:
                 return
-        if shared and self._ground.new_share(clique) < new_share:
+        if shared and self._graph.new_share(clique) < new_share:
             return
         for item in clique.members:
             self._holders.setdefault(item, []).append(len(self.cliques))
         self.cliques.append(clique)
-        self._ground.cover(clique)
+        self._graph.cover(clique)
         if clique.id:
             self.explore(clique)
 
@@ -105,17 +272,17 @@ def _ranked(cliques: list[Clique], ties: Ties) -> Groups:
 
     That value can only fall as others are ranked, so a stale one is an upper bound.
     """
-    worth = ties.matrix.data.copy()
-    waiting = [(-clique.value(worth), at) for at, clique in enumerate(cliques)]
+    gains = ties.matrix.data.copy()
+    waiting = [(-clique.value(gains), at) for at, clique in enumerate(cliques)]
     heapq.heapify(waiting)
     ranked, scores = [], []
     while waiting:
         bound, at = heapq.heappop(waiting)
-        clique, value = cliques[at], cliques[at].value(worth)
+        clique, value = cliques[at], cliques[at].value(gains)
         if value < -bound:
             heapq.heappush(waiting, (-value, at))
             continue
-        worth[clique.places] = np.minimum(worth[clique.places], EVEN)
+        gains[clique.entries] = np.minimum(gains[clique.entries], EVEN)
         points = 1 + value if value > 0 else 1 / (1 - value)
         ranked.append(clique)
         scores.append(points / (points + MIDDLE_POINTS))

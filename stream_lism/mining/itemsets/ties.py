@@ -44,7 +44,7 @@ class Ties:
 
 
 def ties_of(
-    source: PairStatistics,
+    statistics: PairStatistics,
     graph: csr_array,
     held: csr_array,
     min_surprise: float,
@@ -56,27 +56,33 @@ def ties_of(
     """
     degrees = np.diff(graph.indptr)
     parts, ties, promises = [], [np.empty(0)], [np.empty(0)]
-    for edges, shared in _candidates(source, graph, held):
+    for edges, shared in _candidates(statistics, graph, held):
         seen = edges.counts > NEGLIGIBLE
         seen[seen] = allowed(edges.where(seen))
         tie = np.zeros(len(edges))
-        tie[seen] = _tie(source, edges.where(seen), min_surprise)
+        tie[seen] = _tie(statistics, edges.where(seen), min_surprise)
         twins = (shared >= 2) & (shared >= TWIN_SHARE * np.maximum(*edges.ends(degrees)))
         tie[twins] = np.maximum(tie[twins], EVEN)
         kept = tie > NEGLIGIBLE
         parts.append(edges.where(kept))
         ties.append(tie[kept])
         promises.append(shared[kept] + tie[kept])
-    edges, tie, promise = joined(parts, source.size), np.concatenate(ties), np.concatenate(promises)
+    edges, tie, promise = (
+        joined(parts, statistics.size),
+        np.concatenate(ties),
+        np.concatenate(promises),
+    )
     firm = np.flatnonzero(tie > EVEN)
     seeds = firm[values_at(graph, edges.first[firm], edges.second[firm]) > 0]
     seeds = seeds[np.argsort(-promise[seeds], kind="stable")]
-    found = Edges(source.size, edges.first[seeds], edges.second[seeds], np.floor(promise[seeds]))
+    found = Edges(
+        statistics.size, edges.first[seeds], edges.second[seeds], np.floor(promise[seeds])
+    )
     return Ties(edges.matrix(tie), found)
 
 
 def _candidates(
-    source: PairStatistics, graph: csr_array, held: csr_array
+    statistics: PairStatistics, graph: csr_array, held: csr_array
 ) -> Iterator[tuple[Edges, Floats]]:
     """Slices of the pairs worth weighing, and how many neighbours each pair shares."""
     steps = strongest(graph).astype(bool).astype(np.float32)
@@ -84,11 +90,11 @@ def _candidates(
     wanted = (graph + held).astype(bool).astype(np.float32) / 2
     for start, end, paths in product_slices(steps.T.tocsr(), steps):
         upper = triu(paths + wanted[start:end], start + 1, "csr").tocoo()
-        yield source.look_up(upper.row + start, upper.col), np.floor(upper.data).astype(float)
+        yield statistics.look_up(upper.row + start, upper.col), np.floor(upper.data).astype(float)
 
 
-def _tie(source: PairStatistics, edges: Edges, min_surprise: float) -> Floats:
-    surprise = surprise_of(source, edges, graded=True)
+def _tie(statistics: PairStatistics, edges: Edges, min_surprise: float) -> Floats:
+    surprise = surprise_of(statistics, edges, graded=True)
     surprise = np.minimum(surprise, MOST_SURPRISE_PER_BASKET * edges.counts)
     odds = (surprise / (EVEN_SHARE * min_surprise)) ** STEEPNESS
     # Rounded, so that the order in which decayed counts were summed cannot tip a decision.

@@ -41,20 +41,31 @@ def surprise(count: Values, expected: Values, log: Log) -> Values:
     return term + 1 / (12 * count + 1) + log(1 - expected / (count + 1))
 
 
-def least_count_to_correlate(baskets: float) -> float:
-    """With fewer shared baskets than this, a correlation's normal approximation is too bold."""
-    return min(5, baskets / 10)
+def evidence(
+    count: Values, expected: Values, occurrences: tuple[Values, Values], baskets: float, log: Log
+) -> Values:
+    """The surprise of a pair seen twice as often as chance or well correlated; 0 for any other."""
+    lifted = surprise(larger(count, expected), expected, log) * (count >= LEAST_LIFT * expected)
+    return larger(lifted, correlation_surprise(count, occurrences, baskets, log))
 
 
-def correlation(count: Values, occurrences: tuple[Values, Values], baskets: float) -> Values:
-    """The phi coefficient of two items over the baskets; 0 if either is in all of them."""
+def correlation_surprise(
+    count: Values, occurrences: tuple[Values, Values], baskets: float, log: Log
+) -> Values:
+    """Minus the log of the normal chance of two items' phi coefficient; 0 if that is too low."""
     first, second = occurrences
     spread = abs(first * (baskets - first) * second * (baskets - second)) ** 0.5
     varies = spread > 1e-10 * baskets**2
-    return varies * (count * baskets - first * second) / (spread + (1 - varies))
+    phi = varies * (count * baskets - first * second) / (spread + (1 - varies))
+    # With fewer shared baskets than this, the normal approximation is too bold.
+    enough = count >= min(5, baskets / 10)
+    return enough * (phi >= LEAST_CORRELATION) * phi_surprise(larger(phi, 0.1), baskets, log)
 
 
-def correlation_surprise(phi: Values, baskets: float, log: Log) -> Values:
-    """Minus the log of the normal chance of a correlation of `phi` or more."""
+def phi_surprise(phi: Values, baskets: float, log: Log) -> Values:
     squared = baskets * phi**2
     return (squared + log(2 * pi * squared)) / 2
+
+
+def larger(a: Values, b: Values) -> Values:
+    return a * (a >= b) + b * (a < b)

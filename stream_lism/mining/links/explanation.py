@@ -162,19 +162,13 @@ def _verdict(
 
 def _doubt(counts: PairCounts, expected: float, calibration: Calibration) -> str | None:
     """Why the pair fails the test of evidence, if it does."""
-    surprises = []
-    if counts.together >= chance.LEAST_LIFT * expected > 0:
-        surprises.append(chance.surprise(counts.together, expected, log))
-    if counts.together >= chance.least_count_to_correlate(counts.baskets):
-        phi = chance.correlation(counts.together, counts.occurrences, counts.baskets)
-        if phi >= chance.LEAST_CORRELATION:
-            surprises.append(chance.correlation_surprise(phi, counts.baskets, log))
-    if not surprises:
+    surprise = chance.evidence(counts.together, expected, counts.occurrences, counts.baskets, log)
+    if not surprise:
         return "A link needs twice that."
-    if max(surprises) >= calibration.min_surprise:
+    if surprise >= calibration.min_surprise:
         return None
     return (
-        f"Luck does that with probability {exp(-max(surprises)):.2g}; among this many pairs a "
+        f"Luck does that with probability {exp(-surprise):.2g}; among this many pairs a "
         f"link needs {exp(-calibration.min_surprise):.2g} or less."
     )
 

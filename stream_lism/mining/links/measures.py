@@ -36,7 +36,7 @@ MEASURES = {"cosine": cosine, "jaccard": jaccard, "pmi": pmi, "npmi": npmi}
 
 
 class Scale(Struct, frozen=True):
-    """A measure, and the smoothing that it adds to every pair of a vocabulary of `items`."""
+    """A measure of consistency, and the smoothing that it adds to every pair of `items` items."""
 
     measure: str = "npmi"
     smoothing: float = 0

@@ -20,7 +20,10 @@ MOST_BULK_TO_IGNORE = 0.25
 
 @dataclass(frozen=True)
 class PairStatistics:
-    """`hidden` is the part of each item's marginal that comes from pairs with an excluded item."""
+    """Pair counts with the excluded items taken out.
+
+    `hidden` is the part of each item's marginal that comes from pairs with an excluded item.
+    """
 
     counts: Counts
     with_bulk: bool
@@ -74,17 +77,17 @@ class PairStatistics:
         )
 
 
-def pair_statistics(view: WindowCounts, method: str, exclusions: Exclusions) -> PairStatistics:
-    baskets = view.ordinary.baskets + view.bulk.baskets
-    with_bulk = method == "paper" or view.bulk.baskets > MOST_BULK_TO_IGNORE * baskets
-    counts = view.everything if with_bulk else view.ordinary
+def pair_statistics(window: WindowCounts, method: str, exclusions: Exclusions) -> PairStatistics:
+    baskets = window.ordinary.baskets + window.bulk.baskets
+    with_bulk = method == "paper" or window.bulk.baskets > MOST_BULK_TO_IGNORE * baskets
+    counts = window.everything if with_bulk else window.ordinary
     excluded, hidden = np.zeros(len(counts.items), bool), np.zeros(len(counts.items))
     if exclusions:
-        excluded[:] = [exclusions.covers(item, view.names.get(item)) for item in counts.items]
+        excluded[:] = [exclusions.covers(item, window.names.get(item)) for item in counts.items]
     if excluded.any():
         for edges in slices(counts):
             hidden += edges.where(_touching(edges, excluded)).marginals()
-    return PairStatistics(counts, with_bulk, view.names, excluded, hidden)
+    return PairStatistics(counts, with_bulk, window.names, excluded, hidden)
 
 
 def _touching(edges: Edges, items: Mask) -> Mask:
