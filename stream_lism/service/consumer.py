@@ -40,7 +40,7 @@ _QUIET_DAY_SECONDS = 30
 
 
 @dataclass
-class _Lane:
+class _Assigned:
     """An assigned partition, with the records that are polled but not yet written."""
 
     counter: PartitionCounter
@@ -73,7 +73,7 @@ class Consumer(Role):
         self._topic = Topic("", 0)
         self._reader: GroupReader | None = None
         self._writer: Writer | None = None
-        self._lanes: dict[int, _Lane] = {}
+        self._assigned: dict[int, _Assigned] = {}
         self._targets: dict[int, int] = {}
         self._epoch = self._generation = 0
         self._next_check = self._last_poll = 0.0
@@ -94,15 +94,15 @@ class Consumer(Role):
             reader = self._reader = self._reader or self._broker.group_reader(
                 self._settings.kafka.input_topic, self._settings.kafka.group_id
             )
-            if unopened := reader.assigned() - self._lanes.keys():
-                self._open_lanes(reader, unopened)
+            if unopened := reader.assigned() - self._assigned.keys():
+                self._open_partitions(reader, unopened)
                 return
             self._poll(reader)
-            self._write(reader, [at for at in self._lanes if self._is_due(reader, at)])
+            self._write(reader, [at for at in self._assigned if self._is_due(reader, at)])
             if checking:
-                self._tend(reader)
+                self._maintain(reader)
             if self._until_caught_up and self._caught_up(reader):
-                self._settle()
+                self._finish_merges()
                 self.stop()
         except BaseException:
             self._forget()
@@ -113,7 +113,7 @@ class Consumer(Role):
             with redis_errors():
                 if self._reader:
                     self._write(
-                        self._reader, [at for at, own in self._lanes.items() if own.pending]
+                        self._reader, [at for at, own in self._assigned.items() if own.pending]
                     )
         except OutageError as outage:
             log.warning("the last baskets will be read again: %s", outage)
@@ -135,7 +135,7 @@ class Consumer(Role):
         self._topic, self._epoch = topic, definition.epoch
         self._next_check = time.monotonic() + _CHECK_SECONDS
 
-    def _open_lanes(self, reader: GroupReader, partitions: set[int]) -> None:
+    def _open_partitions(self, reader: GroupReader, partitions: set[int]) -> None:
         refuse_eviction(self._store)
         loaded = {}
         for at in sorted(partitions):
@@ -146,11 +146,11 @@ class Consumer(Role):
             with self._reloading_if_superseded(at):
                 counter = PartitionCounter(self._shared, self._topic, stored, spans[at])
                 reader.seek(at, counter.offset)
-                self._lanes[at] = _Lane(counter)
+                self._assigned[at] = _Assigned(counter)
                 level = logging.DEBUG if self.in_outage else logging.INFO
                 log.log(level, "counting partition %d from offset %d", at, counter.offset)
         # A rebalance or an outage may have swallowed the last announcement.
-        reader.announce({at: lane.counter.offset for at, lane in self._lanes.items()})
+        reader.announce({at: own.counter.offset for at, own in self._assigned.items()})
         # What was just loaded may belong to a rebuild under other settings.
         self._next_check = 0.0
 
@@ -166,28 +166,29 @@ class Consumer(Role):
         now = time.monotonic()
         # Time spent away from the topic, busy or stalled, is no sign that it was silent.
         listened, self._last_poll = min(now - self._last_poll, 2 * _POLL_SECONDS), now
-        for own in self._lanes.values():
+        for own in self._assigned.values():
             own.silent_seconds += listened
         for at, records in fetched.items():
-            if lane := self._lanes.get(at):
-                lane.pending_since = lane.pending_since if lane.pending else now
-                lane.pending += records
-                lane.pending_bytes += sum([len(record.value or b"") for record in records])
-                lane.silent_seconds = 0.0
+            if at in self._assigned:
+                own = self._assigned[at]
+                own.pending_since = own.pending_since if own.pending else now
+                own.pending += records
+                own.pending_bytes += sum([len(record.value or b"") for record in records])
+                own.silent_seconds = 0.0
 
     def _is_due(self, reader: GroupReader, partition: int) -> bool:
-        lane, limits = self._lanes[partition], self._settings.consumer
-        if not lane.pending:
+        own, limits = self._assigned[partition], self._settings.consumer
+        if not own.pending:
             return False
-        unread = (reader.end(partition) or 0) - lane.pending[-1].offset
-        behind = unread > len(lane.pending) // 8 + 100
+        unread = (reader.end(partition) or 0) - own.pending[-1].offset
+        behind = unread > len(own.pending) // 8 + 100
         patience = _FLUSH_SECONDS_WHEN_BEHIND if behind else limits.flush_seconds
         # An overfull batch would go as two half-size writes, so it does not wait for that.
         expected = RECORDS_PER_POLL if behind else 1
         return (
-            len(lane.pending) + expected > limits.batch_size
-            or lane.pending_bytes * len(self._lanes) >= _PENDING_BYTES
-            or time.monotonic() - lane.pending_since >= patience
+            len(own.pending) + expected > limits.batch_size
+            or own.pending_bytes * len(self._assigned) >= _PENDING_BYTES
+            or time.monotonic() - own.pending_since >= patience
         )
 
     def _write(self, reader: GroupReader, partitions: list[int]) -> None:
@@ -195,42 +196,42 @@ class Consumer(Role):
         if not partitions or not self._is_same_topic():
             return
         for at in partitions:
-            lane, position, end = self._lanes[at], reader.position(at), reader.end(at) or 0
-            records, lane.pending, lane.pending_bytes = lane.pending, [], 0
+            own, position, end = self._assigned[at], reader.position(at), reader.end(at) or 0
+            records, own.pending, own.pending_bytes = own.pending, [], 0
             with self._reloading_if_superseded(at):
-                lane.counter.count(records, position, end)
-        reader.announce({at: lane.counter.offset for at, lane in self._lanes.items()})
+                own.counter.count(records, position, end)
+        reader.announce({at: own.counter.offset for at, own in self._assigned.items()})
 
-    def _tend(self, reader: GroupReader) -> None:
+    def _maintain(self, reader: GroupReader) -> None:
         """Look after the partitions that have nothing to write."""
-        idle = [at for at, lane in self._lanes.items() if not lane.pending]
+        idle = [at for at, own in self._assigned.items() if not own.pending]
         # A position also moves past transaction markers and aborted records.
         self._write(
-            reader, [at for at in idle if reader.position(at) != self._lanes[at].counter.offset]
+            reader, [at for at in idle if reader.position(at) != self._assigned[at].counter.offset]
         )
         lag = 0
-        for at, lane in list(self._lanes.items()):
+        for at, own in list(self._assigned.items()):
             end = reader.end(at)
-            lag += max(0, (end or 0) - lane.counter.offset)
+            lag += max(0, (end or 0) - own.counter.offset)
             with self._reloading_if_superseded(at):
-                if not lane.counter.stored.is_current():
+                if not own.counter.stored.is_current():
                     raise Superseded
-                if lane.counter.has_open_baskets and end is not None and lane.counter.offset >= end:
-                    lane.counter.close_idle(lane.silent_seconds)
+                if own.counter.has_open_baskets and end is not None and own.counter.offset >= end:
+                    own.counter.close_idle(own.silent_seconds)
                 if time.monotonic() < self._next_check - _CHECK_SECONDS / 2:
-                    lane.counter.merge_some(quiet_since=time.time() - _QUIET_DAY_SECONDS)
+                    own.counter.merge_some(quiet_since=time.time() - _QUIET_DAY_SECONDS)
         metrics.LAG.set(lag)
-        blocks = (info for lane in self._lanes.values() for info in lane.counter.stored.blocks)
+        blocks = (info for own in self._assigned.values() for info in own.counter.stored.blocks)
         metrics.STORE_BYTES.set(sum(info.size for info in blocks))
 
     def _caught_up(self, reader: GroupReader) -> bool:
         """Whether every partition, ours or not, is stored up to its target."""
-        if not self._generation or reader.assigned() != self._lanes.keys():
+        if not self._generation or reader.assigned() != self._assigned.keys():
             return False
-        for at, lane in self._lanes.items():
+        for at, own in self._assigned.items():
             target = self._targets.get(at, 0)
-            waiting = lane.counter.has_open_baskets and lane.counter.offset == target
-            if waiting or lane.counter.offset < target:
+            waiting = own.counter.has_open_baskets and own.counter.offset == target
+            if waiting or own.counter.offset < target:
                 return False
         stored = {
             own.partition: own.progress.offset
@@ -239,10 +240,10 @@ class Consumer(Role):
         }
         return all(stored.get(at, 0) >= target for at, target in self._targets.items())
 
-    def _settle(self) -> None:
-        for at, lane in list(self._lanes.items()):
+    def _finish_merges(self) -> None:
+        for at, own in list(self._assigned.items()):
             with self._reloading_if_superseded(at):
-                while not self._stop.is_set() and lane.counter.merge_some(quiet_since=math.inf):
+                while not self._stop.is_set() and own.counter.merge_some(quiet_since=math.inf):
                     pass
 
     def _is_same_topic(self) -> bool:
@@ -260,7 +261,7 @@ class Consumer(Role):
                 "partition %d has changed in Redis; going back to its stored offset", partition
             )
             metrics.REFUSED_WRITES.inc()
-            self._lanes.pop(partition, None)
+            self._assigned.pop(partition, None)
             self._shared.names.clear()
 
     def _send(self, letters: list[Message]) -> None:
@@ -272,7 +273,7 @@ class Consumer(Role):
 
     def _forget(self) -> None:
         """Drop all that is not in Redis. The next step checks the servers, reloads and seeks."""
-        self._lanes.clear()
+        self._assigned.clear()
         self._shared.names.clear()
         self._next_check = 0.0
         if self._writer:

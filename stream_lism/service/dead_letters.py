@@ -57,10 +57,10 @@ class DeadLetter(msgspec.Struct, frozen=True):
 
 
 class Uncounted:
-    """The offsets of one partition that a re-sent message may stand in for, once.
+    """The offsets of one partition whose messages were rejected or never read.
 
-    Those are the rejected ones, and those that were never read. A rebuild that can now read the
-    original finds it is not here, and so skips the re-sent copy.
+    A re-sent message counts only if its original is among them, which it then no longer is. So a
+    rebuild that can now read the original skips the copy.
     """
 
     def __init__(self, stored: bytes = b"") -> None:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from stream_lism.baskets.batch import Baskets, concatenate
 from stream_lism.baskets.repeats import digests_of, first_deliveries
-from stream_lism.ingest.feeds.decoded import Decoded
 from stream_lism.ingest.feeds.decoder import FeedDecoder
+from stream_lism.ingest.feeds.reader import Decoded
 from stream_lism.ingest.files.outcome import Reading, Rejected, counted
 from stream_lism.model.errors import InputError
 from stream_lism.settings.loading import Settings

@@ -14,8 +14,8 @@ from stream_lism.baskets.days import SECONDS_PER_DAY, days_of
 from stream_lism.baskets.repeats import Seen, digests_of
 from stream_lism.ingest.catalogue.levels import Catalogue
 from stream_lism.ingest.feeds.advice import NOT_KEYED_BY_ORDER
-from stream_lism.ingest.feeds.decoded import Decoded
 from stream_lism.ingest.feeds.decoder import FeedDecoder
+from stream_lism.ingest.feeds.reader import Decoded
 from stream_lism.model.errors import DamageError
 from stream_lism.model.records import Record
 from stream_lism.service import metrics

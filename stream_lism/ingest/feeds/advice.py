@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_lism.baskets.batch import Baskets
 from stream_lism.baskets.ragged import Integers
-from stream_lism.ingest.feeds.limits import MAX_OPEN_BASKETS, MAX_OPEN_LINES
+from stream_lism.ingest.feeds.faults import MAX_OPEN_BASKETS, MAX_OPEN_LINES
 from stream_lism.ingest.feeds.reader import Read
 from stream_lism.model.records import Record
 from stream_lism.settings.feed import FeedSettings

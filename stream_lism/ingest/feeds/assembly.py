@@ -11,8 +11,8 @@ import numpy as np
 import zstandard
 
 from stream_lism.baskets.packing import pack
-from stream_lism.ingest.feeds.decoded import Decoded
-from stream_lism.ingest.feeds.limits import MAX_OPEN_BASKETS, MAX_OPEN_LINES
+from stream_lism.ingest.feeds.faults import MAX_OPEN_BASKETS, MAX_OPEN_LINES
+from stream_lism.ingest.feeds.reader import Decoded
 from stream_lism.model.errors import DamageError
 from stream_lism.model.items import MAX_BASKET_ITEMS
 

@@ -12,8 +12,7 @@ import numpy as np
 from stream_lism.baskets.ragged import Integers
 from stream_lism.ingest.feeds.advice import CROWDED, Advisor
 from stream_lism.ingest.feeds.assembly import Assembler, Line
-from stream_lism.ingest.feeds.decoded import Decoded, Reject
-from stream_lism.ingest.feeds.reader import MessageReader, Read
+from stream_lism.ingest.feeds.reader import Decoded, MessageReader, Read, Reject
 from stream_lism.model.errors import SettingsError
 from stream_lism.model.items import MAX_BASKET_ITEMS
 from stream_lism.model.records import LocalRecord, Record

@@ -1,7 +1,16 @@
-"""Working on a whole batch at C speed, where one bad value must cost only its own place."""
+"""The limits on a message, and how one message is rejected without its batch."""
 
 from collections.abc import Callable, Iterable
 from typing import TypeVar
+
+MAX_MESSAGE_BYTES = 8 << 20
+
+# Always read. The parser gives up at the interpreter's recursion limit, which is well above this.
+SAFE_NESTING = 200
+
+# For each partition of a line feed.
+MAX_OPEN_BASKETS = 20_000
+MAX_OPEN_LINES = 200_000
 
 Value = TypeVar("Value")
 Result = TypeVar("Result")
@@ -29,6 +38,12 @@ def map_past_errors(
             results.append(placeholder)
         else:
             return results, failures
+
+
+def size_fault(payload: bytes) -> str | None:
+    if len(payload) <= MAX_MESSAGE_BYTES:
+        return None
+    return f"the message has {len(payload):,} bytes; the limit is {MAX_MESSAGE_BYTES:,}"
 
 
 def lacking(path: str, values: list[object], excused: Iterable[int] = ()) -> Faults:

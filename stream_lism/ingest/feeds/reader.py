@@ -2,32 +2,63 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
-from stream_lism.baskets.batch import Baskets, Mask
+from stream_lism.baskets.batch import Baskets, Floats, Mask
 from stream_lism.baskets.ragged import Integers
-from stream_lism.ingest.feeds.faults import Faults, lacking, map_past_errors
+from stream_lism.ingest.feeds.faults import (
+    MAX_MESSAGE_BYTES,
+    SAFE_NESTING,
+    Faults,
+    lacking,
+    map_past_errors,
+    size_fault,
+)
 from stream_lism.ingest.feeds.layout import compile_layout
-from stream_lism.ingest.feeds.limits import MAX_MESSAGE_BYTES, SAFE_NESTING, size_fault
 from stream_lism.ingest.feeds.lines import listed_items, mapped_items
 from stream_lism.ingest.feeds.paths import column
 from stream_lism.ingest.feeds.rows import Rows, first_given, meeting
 from stream_lism.ingest.rules.ids import ids_of
 from stream_lism.ingest.rules.names import names_of
 from stream_lism.ingest.rules.times import seconds_of
+from stream_lism.model.records import Record
 from stream_lism.settings.feed import FeedSettings
 
 PARSE_ERRORS = (msgspec.DecodeError, ValueError, RecursionError)
 
 
+class Reject(NamedTuple):
+    """A record that cannot be counted. The reason holds none of its content."""
+
+    record: Record
+    reason: str
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """Non-empty baskets, each with the offset and time in seconds of the record that completed it.
+
+    `ignored` counts the messages that were filtered out or held no purchase. `warnings` point to
+    a likely mistake in the feed or its settings; a decoder gives each one once.
+    """
+
+    baskets: Baskets
+    offsets: Integers
+    arrivals: Floats
+    rejects: Sequence[Reject] = ()
+    tombstones: int = 0
+    ignored: int = 0
+    warnings: Sequence[str] = ()
+
+
 @dataclass(frozen=True)
 class Read:
-    """Basket `i` came from payload `sources[i]`, which is an end marker if `ends[i]`.
+    """A batch of payloads as baskets, which may be empty, and the reason for each rejected one.
 
-    A basket may be empty. `faults` says why each rejected payload was; those give no basket.
+    Basket `i` came from payload `sources[i]`, which is an end marker if `ends[i]`.
     """
 
     baskets: Baskets

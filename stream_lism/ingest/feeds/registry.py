@@ -10,7 +10,7 @@ from confluent_kafka.schema_registry.avro import AvroDeserializer
 from confluent_kafka.schema_registry.error import SchemaRegistryError
 from confluent_kafka.serialization import MessageField, SerializationContext
 
-from stream_lism.ingest.feeds.limits import size_fault
+from stream_lism.ingest.feeds.faults import size_fault
 from stream_lism.ingest.feeds.protobuf import ProtobufReader
 from stream_lism.model.errors import InputError, OutageError, SettingsError
 from stream_lism.model.records import Record

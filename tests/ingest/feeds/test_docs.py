@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from stream_lism.ingest.catalogue.levels import load_catalogue
-from stream_lism.ingest.feeds import limits
+from stream_lism.ingest.feeds import faults
 from stream_lism.ingest.feeds.decoder import FeedDecoder
 from stream_lism.model import items as basket_limits
 from stream_lism.settings.loading import load_settings
@@ -52,10 +52,10 @@ def test_a_preset_and_its_overrides_can_come_from_the_environment(monkeypatch):
 
 def test_the_stated_limits_are_the_real_ones():
     for stated in [
-        f"| {limits.MAX_MESSAGE_BYTES >> 20} MiB |",
-        f"| {limits.SAFE_NESTING} levels |",
+        f"| {faults.MAX_MESSAGE_BYTES >> 20} MiB |",
+        f"| {faults.SAFE_NESTING} levels |",
         f"| {basket_limits.MAX_ITEM_LENGTH} characters |",
         f"| {basket_limits.MAX_BASKET_ITEMS:,} distinct items |",
-        f"| {limits.MAX_OPEN_BASKETS:,} baskets, {limits.MAX_OPEN_LINES:,} lines |",
+        f"| {faults.MAX_OPEN_BASKETS:,} baskets, {faults.MAX_OPEN_LINES:,} lines |",
     ]:
         assert stated in PAGE

@@ -3,7 +3,7 @@ import unicodedata
 
 import pytest
 
-from stream_lism.ingest.feeds.limits import MAX_MESSAGE_BYTES, SAFE_NESTING
+from stream_lism.ingest.feeds.faults import MAX_MESSAGE_BYTES, SAFE_NESTING
 from stream_lism.model.items import MAX_BASKET_ITEMS
 from tests.ingest.feeds.feeding import (
     MARCH_FIRST,
