@@ -2,25 +2,40 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from itertools import chain, count, islice
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate, chain, count, islice
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 from stream_lism.baskets.ragged import Integers
 from stream_lism.baskets.texts import Texts
 
 # So many values fit the processor's cache.
 _AT_ONCE = 20_000
-# A dict is quickest while it does too. Past that, each look-up waits for memory, and a sort wins.
+# A dict is quickest while it does too. Past that, each look-up waits for memory, and sorting is
+# up to four times as fast.
 _MOST_DISTINCT_FOR_A_DICT = 6_000
 # The sort takes a step for each word of the longest text.
 _MOST_WORDS_TO_SORT = 256
 
 
-def coded(given: Iterable[Any]) -> tuple[Sequence[Any], Integers]:
+class Column(NamedTuple):
+    """Dictionary-coded cells: row `i` holds `values[codes[i]]`, so a rule runs once for a value."""
+
+    values: Sequence[Any]
+    codes: Integers
+
+    def map(self, rule: Callable[[Any], object], dtype: DTypeLike) -> NDArray[Any]:
+        """The rule's result for each row."""
+        return np.fromiter(map(rule, self.values), dtype, len(self.values))[self.codes]
+
+    def take(self, rows: Integers) -> "Column":
+        return Column(self.values, self.codes[rows])
+
+
+def coded(given: Iterable[Any]) -> Column:
     """The distinct values, in no set order, and each value's place among them.
 
     >>> distinct, codes = coded(["tea", "jam", "tea"])
@@ -29,21 +44,41 @@ def coded(given: Iterable[Any]) -> tuple[Sequence[Any], Integers]:
     """
     remaining = iter(given)
     values, packed = list(islice(remaining, _AT_ONCE)), list[Texts]()
-    if len(set(values)) > _MOST_DISTINCT_FOR_A_DICT:
+    if _has_many_texts(values):
         while values and (texts := _as_texts(values)):
             packed.append(texts)
             values = list(islice(remaining, _AT_ONCE))
         if not values:
-            distinct, places = Texts.joined(packed).ranked()
-            return distinct, places
-        values += remaining
-        if not packed and set(map(type, values)) == {int}:
-            with suppress(OverflowError):
-                numbers, codes = np.unique(np.array(values, np.int64), return_inverse=True)
-                return numbers.tolist(), codes
+            return Column(*Texts.joined(packed).ranked())
     code_of: defaultdict[object, int] = defaultdict(count().__next__)
-    found = array("I", map(code_of.__getitem__, chain(*packed, values, remaining)))
-    return list(code_of), np.asarray(found, np.intp)
+    codes = array("i", map(code_of.__getitem__, chain(*packed)))
+    while values:
+        try:
+            codes += array("i", map(code_of.__getitem__, values))
+        except TypeError:
+            codes += array("i", map(code_of.__getitem__, map(_hashable, values)))
+        values = list(islice(remaining, _AT_ONCE))
+    return Column(list(code_of), np.asarray(codes, np.int32))
+
+
+def joined_columns(parts: Sequence[Column]) -> Column:
+    """The rows of all the parts, in order."""
+    if len(parts) == 1:
+        return parts[0]
+    if parts and all(isinstance(part.values, Texts) for part in parts):
+        values, places = Column(*Texts.joined(part.values for part in parts).ranked())
+    else:
+        values, places = coded(chain.from_iterable(part.values for part in parts))
+    firsts = accumulate((len(part.values) for part in parts), initial=0)
+    codes = [places[first:][part.codes] for first, part in zip(firsts, parts, strict=False)]
+    return Column(values, np.concatenate([places[:0], *codes]))
+
+
+def _has_many_texts(values: list[Any]) -> bool:
+    try:
+        return len(set(values)) > _MOST_DISTINCT_FOR_A_DICT and isinstance(values[0], str)
+    except TypeError:
+        return False
 
 
 def _as_texts(values: list[Any]) -> Texts | None:
@@ -52,3 +87,10 @@ def _as_texts(values: list[Any]) -> Texts | None:
     except TypeError:
         return None
     return texts if np.diff(texts.starts).max() <= _MOST_WORDS_TO_SORT else None
+
+
+def _hashable(cell: object) -> object:
+    """A list becomes a tuple. Anything nested deeper is no item, and only needs refusing."""
+    if isinstance(cell, list | tuple | set | np.ndarray):
+        return tuple(part if part.__hash__ is not None else () for part in cell)
+    return cell if cell.__hash__ is not None else ((),)

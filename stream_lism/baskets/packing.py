@@ -28,10 +28,21 @@ class Packed:
 
 def pack(rows: Sequence[Collection[object]]) -> Packed:
     """Apply the rules to baskets given as collections of raw items."""
-    sizes = np.fromiter(map(len, rows), np.int64, len(rows))
-    values, codes = coded(chain.from_iterable(rows))
-    owners = np.repeat(np.arange(len(rows), dtype=np.uint32), sizes)
-    return pack_lines(values, codes, owners, len(rows))
+    return pack_batches([rows])
+
+
+def pack_batches(batches: Iterable[Sequence[Collection[object]]]) -> Packed:
+    """Like `pack`, holding only one batch of baskets at a time as Python objects."""
+    parts = [np.empty(0, np.int64)]
+
+    def items_of(rows: Sequence[Collection[object]]) -> Iterable[object]:
+        parts.append(np.fromiter(map(len, rows), np.int64, len(rows)))
+        return chain.from_iterable(rows)
+
+    values, codes = coded(chain.from_iterable(map(items_of, batches)))
+    sizes = np.concatenate(parts)
+    owners = np.repeat(np.arange(len(sizes), dtype=np.uint32), sizes)
+    return pack_lines(values, codes, owners, len(sizes))
 
 
 def pack_lines(values: Sequence[object], codes: Integers, owners: Integers, rows: int) -> Packed:
@@ -106,10 +117,7 @@ def from_rows(rows: Iterable[Iterable[object]]) -> Baskets:
     listed: list[Any] = list(rows) if isinstance(rows, Sequence) else list(map(_listed, rows))
     if not set(map(type, listed)) <= {list, tuple, set, frozenset}:
         listed = list(map(_listed, listed))
-    try:
-        packed = pack(listed)
-    except TypeError as error:
-        raise InputError(f"an item must be text or a number ({error})") from None
+    packed = pack(listed)
     for row, reason in sorted(packed.rejected.items()):
         raise InputError(f"basket {row + 1}: {reason}")
     return packed.baskets.keep(packed.baskets.sizes > 0)

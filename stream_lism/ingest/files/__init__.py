@@ -1,1 +1,1 @@
-"""Baskets from files, data frames and matrices, and results to files."""
+"""Baskets from files, data frames and matrices."""

@@ -1,18 +1,17 @@
 """The bytes of a file or of standard input, unpacked and within the limits."""
 
+import gzip
 import io
 import os
 import shutil
 import sys
 import tempfile
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
-from isal import igzip, isal_zlib
-
-from stream_lism.ingest.files.limits import ALWAYS_UNPACKED_BYTES, MAX_EXPANSION, MAX_LINE_BYTES
 from stream_lism.model.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,7 +20,15 @@ if TYPE_CHECKING:
 # Called with the share of the file that has been read, from 0 to 1.
 Progress = Callable[[float], None]
 
-_GZIP_ERRORS: tuple[Any, ...] = (EOFError, igzip.BadGzipFile, isal_zlib.error)
+MAX_LINE_BYTES = 16 << 20
+MAX_JSON_DOCUMENT_BYTES = 1 << 30
+MAX_COLUMNS = 200_000
+MAX_SHEET_CELLS = 100_000_000
+
+# Exports unpack to 3 to 20 times their size and sparse one-hot files to a few hundred times.
+MAX_EXPANSION = 500
+# Up to this many bytes, any expansion is harmless.
+ALWAYS_UNPACKED_BYTES = 32 << 20
 
 
 class InputFile:
@@ -73,7 +80,7 @@ class _Unpacked(io.RawIOBase):
 
     def __init__(self, file: BinaryIO, packed: bool) -> None:
         self._file = file
-        self._stream = igzip.open(file, "rb") if packed else file  # type: ignore[no-untyped-call]
+        self._stream = gzip.GzipFile(fileobj=file, mode="rb") if packed else file
         self._given = 0
 
     def readable(self) -> bool:
@@ -82,7 +89,7 @@ class _Unpacked(io.RawIOBase):
     def readinto(self, buffer: "WriteableBuffer") -> int:
         try:
             count: int = self._stream.readinto(buffer)  # type: ignore[union-attr]
-        except _GZIP_ERRORS as error:
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise InputError(f"the gzip data is damaged or cut short ({error})") from None
         self._given += count
         check_expansion(self._file.tell(), self._given)

@@ -96,7 +96,8 @@ def test_a_shopify_export_needs_its_preset(read):
 def test_json_lines_load_no_table_library(tmp_path):
     (tmp_path / "b.jsonl").write_text(json_lines(MESSAGES))
     code = (
-        "import sys; from stream_lism.files.values import to_reading; to_reading(sys.argv[1]);"
+        "import sys; from stream_lism.ingest.files.values import to_reading;"
+        "to_reading(sys.argv[1]);"
         "print({'polars', 'pandas', 'scipy', 'bs4'} & set(sys.modules))"
     )
     command = [sys.executable, "-c", code, tmp_path / "b.jsonl"]

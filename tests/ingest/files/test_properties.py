@@ -11,7 +11,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stream_lism.ingest.files.formats import delimited, fast_csv, json_files, long_text
+from stream_lism.ingest.files.formats import delimited, json_files, polars_tables
+from stream_lism.ingest.files.tables import table
 from stream_lism.model.errors import InputError
 from tests.ingest.files.test_formats import json_lines, workbook
 
@@ -81,8 +82,8 @@ def test_the_fast_csv_parser_agrees_with_the_plain_one(read, monkeypatch):
     rng = random.Random(0)
     cells = ["a", "b", "é", " c", "", '""', '"d,e"', '"f\ng"', '"h""i"'] * 8 + ['j"', '"k', "l,m"]
     fast_blocks = []
-    add = fast_csv.FastCsv.add
-    monkeypatch.setattr(fast_csv.FastCsv, "add", lambda *args: fast_blocks.append(add(*args)))
+    add = polars_tables.FastCsv.add
+    monkeypatch.setattr(polars_tables.FastCsv, "add", lambda *args: fast_blocks.append(add(*args)))
     for _ in range(40):
         rows = [f"{rng.randrange(9)},{rng.choice(cells)},{rng.choice('1110x')}" for _ in range(40)]
         text = "\n".join(["Title", "order,item,qty", *rows]) + rng.choice(["", "\n", "\n\n"])
@@ -98,22 +99,15 @@ def test_the_fast_csv_parser_agrees_with_the_plain_one(read, monkeypatch):
 def test_long_json_columns_are_read_as_short_ones_are(read, monkeypatch):
     rng = random.Random(0)
     items = ["a", "b", "é", " a", "7", "", None] * 8 + [7, 7.5, True, ["a"]]
-    runs = []
-    add_coded = long_text.TextCoder.add_coded
-    monkeypatch.setattr(
-        long_text.TextCoder, "add_coded", lambda *args: runs.append(add_coded(*args))
-    )
     for _ in range(20):
         text = json_lines({"order": f"n{at // 4}", "item": rng.choice(items)} for at in range(80))
         short = read(text, "lines.jsonl")
         with monkeypatch.context() as patch:
-            patch.setattr(long_text, "FIRST_FAST_ROW", rng.randrange(20))
-            patch.setattr(long_text, "ROWS_AT_ONCE", rng.randrange(1, 30))
+            patch.setattr(table, "_CELLS_CODED_AT_ONCE", rng.randrange(1, 30))
             patch.setattr(json_files.Entries, "batches", in_batches_of_three(text))
             long = read(text, "lines.jsonl")
         assert (list(long.baskets), long.rejected) == (list(short.baskets), short.rejected)
         assert list(long.baskets.ids) == list(short.baskets.ids)
-    assert len(runs) > 40
 
 
 def in_batches_of_three(text):

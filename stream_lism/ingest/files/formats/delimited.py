@@ -46,7 +46,7 @@ class Delimited(Table):
                     yield from fast.flush()
                 yield from self.blocks_from(self._parse(block, blocks), wanted, body)
                 continue
-            from stream_lism.ingest.files.formats.fast_csv import FastCsv
+            from stream_lism.ingest.files.formats.polars_tables import FastCsv
 
             fast = fast or FastCsv(self._separator, body.most, wanted)
             fast.add(block, self._next_line + np.append(0, ends[:-1]))

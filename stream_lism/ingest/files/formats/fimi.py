@@ -1,10 +1,11 @@
 """FIMI and SPMF text: a basket a line, as item numbers between spaces."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 
 from stream_lism.baskets.batch import Baskets
-from stream_lism.ingest.files.coding import Packer
+from stream_lism.baskets.packing import pack_batches
 from stream_lism.ingest.files.formats.text import Text
 from stream_lism.ingest.files.outcome import Report
 
@@ -23,15 +24,18 @@ def looks_like_fimi(lines: list[str]) -> bool:
 
 def read_fimi(text: Text, report: Report) -> Baskets:
     report.note("Each line is a basket of item numbers (FIMI or SPMF text).")
-    packer, first = Packer(), 1
     names: dict[str, str] = {}
-    for block in text.blocks():
-        lines = block.decode().removesuffix("\n").split("\n")
-        if block.translate(None, b"0123456789 \t\n"):
-            lines = [_items(line, at, names, report) for at, line in enumerate(lines, first)]
-        packer.add(list(map(str.split, lines)))
-        first += len(lines)
-    packed = packer.packed()
+
+    def batches() -> Iterator[list[list[str]]]:
+        first = 1
+        for block in text.blocks():
+            lines = block.decode().removesuffix("\n").split("\n")
+            if block.translate(None, b"0123456789 \t\n"):
+                lines = [_items(line, at, names, report) for at, line in enumerate(lines, first)]
+            yield list(map(str.split, lines))
+            first += len(lines)
+
+    packed = pack_batches(batches())
     for row, reason in packed.rejected.items():
         report.reject(row + 1, reason)
     return replace(packed.baskets, names=names)

@@ -12,8 +12,7 @@ from stream_lism.ingest.feeds.reader import PARSE_ERRORS
 from stream_lism.ingest.files.formats.json_orders import derived_feed
 from stream_lism.ingest.files.formats.messages import read_messages
 from stream_lism.ingest.files.formats.text import SMALL_BLOCK_BYTES, checked_blocks, opening_text
-from stream_lism.ingest.files.input_file import InputFile
-from stream_lism.ingest.files.limits import MAX_JSON_DOCUMENT_BYTES
+from stream_lism.ingest.files.input_file import MAX_JSON_DOCUMENT_BYTES, InputFile
 from stream_lism.ingest.files.outcome import Report
 from stream_lism.model.errors import InputError
 from stream_lism.settings.feed import FeedSettings

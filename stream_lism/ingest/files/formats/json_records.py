@@ -9,7 +9,6 @@ import msgspec
 from stream_lism.baskets.batch import Baskets
 from stream_lism.ingest.feeds.faults import map_past_errors
 from stream_lism.ingest.feeds.reader import PARSE_ERRORS
-from stream_lism.ingest.files.formats.long_text import TextCoder
 from stream_lism.ingest.files.outcome import Report
 from stream_lism.ingest.files.tables.baskets import read_table
 from stream_lism.ingest.files.tables.cells import quoted
@@ -31,9 +30,9 @@ class Records(Table):
             yield from zip(numbers, map(msgspec.structs.astuple, records), strict=True)
 
     def blocks(self, wanted: Sequence[int], body: Body) -> Iterator[RowBatch]:
-        builder = BlockBuilder(wanted, TextCoder)
+        builder = BlockBuilder(wanted)
         for numbers, records in self._decoded(wanted):
-            builder.add(numbers, [list(map(attrgetter(f"c{at}"), records)) for at in wanted])
+            builder.add(numbers, [map(attrgetter(f"c{at}"), records) for at in wanted])
         yield builder.block()
 
     def _decoded(self, wanted: Sequence[int]) -> Iterator[tuple[Sequence[int], list[Any]]]:

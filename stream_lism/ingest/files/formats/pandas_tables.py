@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from stream_lism.baskets.numbering import Column
 from stream_lism.ingest.files.outcome import Report
 from stream_lism.ingest.files.tables.cells import text_of
-from stream_lism.ingest.files.tables.table import Body, Column, Row, RowBatch, Table
+from stream_lism.ingest.files.tables.table import Body, Row, RowBatch, Table
 
 _FIRST_ROWS = 1_000
 

@@ -1,4 +1,4 @@
-"""Polars frames, and Parquet files through them."""
+"""Tables that polars reads: its frames, Parquet files, and large blocks of regular CSV."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -7,8 +7,10 @@ from typing import BinaryIO
 import numpy as np
 import polars as pl
 
+from stream_lism.baskets.numbering import Column
+from stream_lism.baskets.ragged import Integers
 from stream_lism.ingest.files.outcome import Report
-from stream_lism.ingest.files.tables.table import Body, Column, Row, RowBatch, Table
+from stream_lism.ingest.files.tables.table import Body, Row, RowBatch, Table
 from stream_lism.model.errors import InputError
 
 _FIRST_ROWS = 1_000
@@ -37,6 +39,44 @@ class PolarsTable(Table):
             for at, cells in zip(group, _collected(self._frame.select(pl.nth(group))), strict=True)
         }
         yield RowBatch(np.arange(len(columns[wanted[0]].codes)) + 1, columns)
+
+
+class FastCsv:
+    """A parser of regular CSV. It gathers many blocks, so a value becomes a Python object once."""
+
+    def __init__(self, separator: str, width: int, wanted: Sequence[int]) -> None:
+        self._separator = separator
+        self._schema = {str(at): pl.String() for at in range(width)}
+        self._wanted = [at for at in wanted if at < width]
+        self._reset()
+
+    def _reset(self) -> None:
+        self.cells = 0
+        self._numbers: list[Integers] = []
+        self._frames: list[pl.DataFrame] = []
+        self._coded = {str(at): new_dictionary() for at in self._wanted}
+
+    def add(self, block: bytes, numbers: Integers) -> None:
+        frame = pl.read_csv(
+            block,
+            has_header=False,
+            separator=self._separator,
+            schema=self._schema,
+            columns=self._wanted,
+            empty_string_is_null=False,
+        )
+        self._frames.append(pl.DataFrame([cells.cast(self._coded[cells.name]) for cells in frame]))
+        self._numbers.append(numbers)
+        self.cells += frame.height * frame.width
+
+    def flush(self) -> Iterator[RowBatch]:
+        if self._frames:
+            frame = pl.concat(self._frames)
+            columns = {int(cells.name): coded_column(cells) for cells in frame}
+            numbers = np.concatenate(self._numbers)
+            del frame
+            self._reset()
+            yield RowBatch(numbers, columns)
 
 
 def column_from(cells: pl.Series) -> Column:

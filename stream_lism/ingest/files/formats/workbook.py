@@ -8,8 +8,7 @@ from typing import BinaryIO
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-from stream_lism.ingest.files.input_file import check_expansion
-from stream_lism.ingest.files.limits import MAX_SHEET_CELLS
+from stream_lism.ingest.files.input_file import MAX_SHEET_CELLS, check_expansion
 from stream_lism.ingest.files.outcome import Report
 from stream_lism.ingest.files.tables.cells import quoted
 from stream_lism.ingest.files.tables.table import Row, Table

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from stream_lism.baskets.numbering import Column, coded
 from stream_lism.baskets.ragged import Integers
 from stream_lism.ingest.files.tables import keys
 from stream_lism.ingest.files.tables.roles import ColumnRole, columns_for, has_role, plain
 from stream_lism.ingest.files.tables.sample import TableSample
-from stream_lism.ingest.files.tables.table import Column, column_of
 
 _ORDER_CODE = re.compile(r"[#A-Za-z][-#\w]*\d[-\w]*")
 
@@ -35,7 +35,7 @@ def first_lines(receipts: Column, beside: Sequence[Column]) -> Integers | None:
 
 
 def is_written_once(sample: TableSample, receipt: int, beside: Sequence[int]) -> bool:
-    columns = [column_of(sample.columns[at]) for at in (receipt, *beside)]
+    columns = [coded(sample.columns[at]) for at in (receipt, *beside)]
     return first_lines(columns[0], columns[1:]) is not None
 
 

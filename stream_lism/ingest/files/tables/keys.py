@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_lism.baskets.numbering import Column, coded
 from stream_lism.baskets.ragged import Integers
 from stream_lism.ingest.files.tables.cells import MISSING, quoted, text_of, unguarded
-from stream_lism.ingest.files.tables.table import Column, column_of
 from stream_lism.ingest.rules.ids import ids_of
 
 _SPREADSHEET_ERRORS = {"#n/a", "#ref!", "#value!", "#name?", "#div/0!", "#num!", "#null!"}
@@ -63,7 +63,7 @@ def as_text(column: Column) -> tuple[list[str], Integers]:
     texts = list(map(_id_text, column.values))
     if len(set(texts)) == len(texts):
         return texts, column.codes
-    distinct, merged = column_of(texts)
+    distinct, merged = coded(texts)
     return list(map(str, distinct)), merged[column.codes]
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from stream_lism.baskets.numbering import Column
 from stream_lism.ingest.files.outcome import Report, counted
 from stream_lism.ingest.files.tables import keys
 from stream_lism.ingest.files.tables.spellings import respellings
-from stream_lism.ingest.files.tables.table import Column
 from stream_lism.ingest.rules.quantities import NULLS
 from stream_lism.model.errors import InputError
 from stream_lism.model.items import clean_item

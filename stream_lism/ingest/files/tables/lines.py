@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from stream_lism.baskets.batch import Baskets, Floats, Mask
+from stream_lism.baskets.numbering import Column, coded
 from stream_lism.baskets.packing import pack_lines
 from stream_lism.baskets.ragged import Integers
 from stream_lism.ingest.files.outcome import Report, counted
@@ -15,7 +16,7 @@ from stream_lism.ingest.files.tables.continuation import first_lines
 from stream_lism.ingest.files.tables.line_items import line_items
 from stream_lism.ingest.files.tables.plan import Plan
 from stream_lism.ingest.files.tables.sample import TableSample
-from stream_lism.ingest.files.tables.table import Column, RowBatch, Table, column_of, joined
+from stream_lism.ingest.files.tables.table import RowBatch, Table, joined
 from stream_lism.ingest.files.tables.times import Times, read_times
 from stream_lism.ingest.rules.names import usual_labels
 from stream_lism.ingest.rules.quantities import purchases
@@ -67,22 +68,18 @@ def read_lines(table: Table, sample: TableSample, plan: Plan, order: DayOrder | 
     rows = np.flatnonzero(kept).astype(np.int32)
     if not len(rows):
         return Baskets.anonymous([], rows, rows)
-    dated = [_at(columns[at], rows) for at in plan.times]
+    dated = [columns[at].take(rows) for at in plan.times]
     times = read_times(dated, order, report) if dated else None
     owners, firsts, seconds = _gather(keys.combined(key)[rows], times, report)
-    items = _at(items, rows)
-    distinct, merged = column_of(items.values)  # Spellings of one id share their names.
+    items = items.take(rows)
+    distinct, merged = coded(items.values)  # Spellings of one id share their names.
     items = Column(distinct, merged[items.codes])
     del dated, times
     packed = pack_lines(items.values, items.codes, owners, len(firsts))
     for basket, reason in packed.rejected.items():
         report.reject(int(numbers[rows[firsts[basket]]]), reason)
-    names = {} if plan.name is None else usual_labels(*items, *_at(columns[plan.name], rows))
+    names = {} if plan.name is None else usual_labels(*items, *columns[plan.name].take(rows))
     return replace(packed.baskets, ids=keys.ids_at(key, rows[firsts]), times=seconds, names=names)
-
-
-def _at(column: Column, rows: Integers) -> Column:
-    return Column(column.values, column.codes[rows])
 
 
 def _fill_down(
@@ -102,7 +99,7 @@ def _fill_down(
     usable &= items.map(lambda item: item and not keys.is_total(item), bool)
     own = np.arange(len(firsts))
     if filled := int(np.count_nonzero(usable & (firsts != own))):
-        columns.update({at: _at(columns[at], np.where(usable, firsts, own)) for at in plan.labels})
+        columns.update({at: columns[at].take(np.where(usable, firsts, own)) for at in plan.labels})
         report.note(
             f"{sample.label(receipt)} is written only on a basket's first line, "
             f"so it was filled down into {counted(filled, 'row')}."

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from stream_lism.ingest.files.limits import MAX_COLUMNS
+from stream_lism.ingest.files.input_file import MAX_COLUMNS
 from stream_lism.ingest.files.tables.cells import FLAGS, Kind, kind_of, quoted, text_of, usual_kind
 from stream_lism.ingest.files.tables.roles import has_role, plain
 from stream_lism.ingest.files.tables.table import Body, Table

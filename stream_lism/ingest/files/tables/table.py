@@ -1,34 +1,24 @@
 """What every tabular format offers: numbered rows, and blocks of dictionary-coded columns."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
 
+from stream_lism.baskets.numbering import Column, coded, joined_columns
 from stream_lism.baskets.ragged import Integers
-from stream_lism.ingest.files.coding import Coder
 from stream_lism.ingest.files.outcome import Report, counted
 from stream_lism.ingest.files.tables.cells import text_of
 
 Row = tuple[int, Sequence[object]]
+Entry = TypeVar("Entry")
 
 ROWS_PER_BATCH = 500
-
-
-class Column(NamedTuple):
-    """Row `i` holds `values[codes[i]]`, so that a rule runs once for each distinct value."""
-
-    values: Sequence[object]
-    codes: Integers
-
-    def map(self, rule: Callable[[Any], object], dtype: DTypeLike) -> NDArray[Any]:
-        """The rule's result for each row."""
-        return np.fromiter(map(rule, self.values), dtype, len(self.values))[self.codes]
+_CELLS_CODED_AT_ONCE = 500_000
 
 
 class RowBatch(NamedTuple):
@@ -90,44 +80,45 @@ class Table(ABC):
 
 
 class BlockBuilder:
-    """Codes a few rows at a time, while their cells are still in the processor's cache."""
+    """Gathers rows into a block, coding their cells as they come so that few stay in memory."""
 
-    def __init__(self, wanted: Sequence[int], coder: type[Coder] = Coder) -> None:
+    def __init__(self, wanted: Sequence[int]) -> None:
         self.cells = 0
         self._wanted = wanted
         self._numbers: list[Integers] = [np.empty(0, np.int64)]
-        self._coders = [coder() for _ in wanted]
+        self._waiting: list[list[object]] = [[] for _ in wanted]
+        self._coded: list[list[Column]] = [[] for _ in wanted]
 
-    def add(self, numbers: Sequence[int], columns: Sequence[Sequence[object]]) -> None:
-        self.cells += len(numbers) * len(columns)
+    def add(self, numbers: Sequence[int], columns: Iterable[Iterable[object]]) -> None:
+        self.cells += len(numbers) * len(self._wanted)
         self._numbers.append(np.array(numbers, np.int64))
-        for coder, cells in zip(self._coders, columns, strict=True):
-            coder.add(cells)
+        for waiting, cells in zip(self._waiting, columns, strict=True):
+            waiting.extend(cells)
+        if sum(map(len, self._waiting)) > _CELLS_CODED_AT_ONCE:
+            self._code()
 
     def add_rows(self, rows: Sequence[Row]) -> None:
         numbers, cells = zip(*rows, strict=True)
         width = max(self._wanted, default=-1) + 1
         if min(map(len, cells)) < width:
             cells = tuple([*row, *[None] * (width - len(row))] for row in cells)
-        self.add(numbers, [list(map(itemgetter(at), cells)) for at in self._wanted])
+        self.add(numbers, [map(itemgetter(at), cells) for at in self._wanted])
 
     def block(self) -> RowBatch:
-        columns = (Column(coder.values(), coder.codes()) for coder in self._coders)
-        return RowBatch(
-            np.concatenate(self._numbers), dict(zip(self._wanted, columns, strict=True))
-        )
+        self._code()
+        columns = dict(zip(self._wanted, map(joined_columns, self._coded), strict=True))
+        return RowBatch(np.concatenate(self._numbers), columns)
+
+    def _code(self) -> None:
+        for waiting, parts in zip(self._waiting, self._coded, strict=True):
+            parts.append(coded(waiting))
+            waiting.clear()
 
 
-def batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
+def batches(rows: Iterable[Entry]) -> Iterator[list[Entry]]:
     remaining = iter(rows)
     while batch := list(islice(remaining, ROWS_PER_BATCH)):
         yield batch
-
-
-def column_of(cells: Sequence[object]) -> Column:
-    coder = Coder()
-    coder.add(cells)
-    return Column(coder.values(), coder.codes())
 
 
 def joined(blocks: Sequence[RowBatch], wanted: Iterable[int]) -> RowBatch:
@@ -136,12 +127,5 @@ def joined(blocks: Sequence[RowBatch], wanted: Iterable[int]) -> RowBatch:
         return blocks[0]
     numbers = np.concatenate([np.empty(0, np.int64), *(block.numbers for block in blocks)])
     return RowBatch(
-        numbers, {at: _joined([block.columns[at] for block in blocks]) for at in wanted}
+        numbers, {at: joined_columns([block.columns[at] for block in blocks]) for at in wanted}
     )
-
-
-def _joined(parts: Sequence[Column]) -> Column:
-    coder = Coder()
-    for part in parts:
-        coder.add_coded(*part)
-    return Column(coder.values(), coder.codes())

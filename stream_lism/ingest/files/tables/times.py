@@ -2,31 +2,30 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
-from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from stream_lism.baskets.batch import Floats
 from stream_lism.baskets.days import SECONDS_PER_DAY
+from stream_lism.baskets.numbering import Column
 from stream_lism.ingest.files.outcome import Report, counted
 from stream_lism.ingest.files.tables.cells import quoted, text_of
-from stream_lism.ingest.files.tables.table import Column
-from stream_lism.ingest.rules.times import EPOCH, seconds_of
+from stream_lism.ingest.rules.times import seconds_of
 from stream_lism.settings.files import DayOrder
 
+if TYPE_CHECKING:
+    import polars as pl
+
 _SPREADSHEET_EPOCH_DAYS = 25_569
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
-_CLOCK = re.compile(
-    r"(?:^|[ T,]+)(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?(?:([ap])\.?m\.?)? ?"
-    r"(?:Z|UTC|GMT)?(?:([+-])(\d\d):?(\d\d)?)?$",
-    re.IGNORECASE,
+_CLOCK = (
+    r"(?:^|[ t,]+)(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?(?:([ap])\.?m\.?)? ?"
+    r"(?:z|utc|gmt)?(?:([+-])(\d\d):?(\d\d)?)?$"
 )
 _ANY_CLOCK = re.compile(r"\d\d?[:h]\d\d\S*( ?[AaPp][Mm])?| \d\d?\.\d\d\S*$")
-_DATE_PARTS = re.compile(r"\d{1,4}|[a-z]{3,}")
-_NUMBER = re.compile(r"\d+([.,]\d+)?([eE]\+?\d+)?")
-_UNKNOWN = (math.nan, math.nan)
+_DATE_PARTS = r"\d{1,4}|:|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ def read_times(columns: list[Column], order: DayOrder | None, report: Report) ->
     readings = [both[:, way][column.codes] for way in (ways if len(doubtful) else ways[:1])]
     for other in columns:
         if other is not column and not np.any(both % SECONDS_PER_DAY > 0):
-            clock = np.nan_to_num(other.map(_time_of_day, np.float64))
+            clock = _times_of_day(other.values)[other.codes]
             readings = [reading + clock for reading in readings]
 
     if len(doubtful):
@@ -106,73 +105,56 @@ def _seconds_both_ways(column: Column) -> Floats:
     seconds[[at for at, text in enumerate(texts) if not text]] = np.nan
     both = np.column_stack([seconds, seconds])
     # What is no message's time, or would be an unlikely one, may be a local spelling.
-    others = list({*faults, *np.flatnonzero((seconds < 1e8) | (seconds > 1e10)).tolist()})
-    both[others] = np.fromiter((_spelled(texts[at]) for at in others), (np.float64, 2), len(others))
+    if others := list({*faults, *np.flatnonzero((seconds < 1e8) | (seconds > 1e10)).tolist()}):
+        both[others] = _local_seconds([texts[at] for at in others])
     return both
 
 
-def _spelled(text: str) -> tuple[float, float]:
-    if _NUMBER.fullmatch(text):
-        return (_numeric(float(text.replace(",", "."))),) * 2
-    clock = _CLOCK.search(text)
-    day_first, month_first = _midnights(text[: clock.start()] if clock else text)
-    since = _clock_seconds(clock[0]) if clock else 0
-    return day_first + since, month_first + since
+def _local_seconds(texts: list[str]) -> Floats:
+    """Both readings of spellings such as 1/2/24 9:30 PM, 31 Jan 2024 or a spreadsheet's 45322."""
+    import polars as pl
+
+    text = pl.col("text")
+    parts = text.str.replace(_CLOCK, "").str.extract_all(_DATE_PARTS).list.join(" ")
+    frame = pl.DataFrame({"text": texts}).select(text.str.to_lowercase())
+    frame = frame.with_columns(day=parts, clock=_clock_seconds(text).fill_null(0))
+    day, serial = pl.col("day"), text.str.replace(",", ".").cast(pl.Float64, strict=False)
+    spreadsheet = ((serial - _SPREADSHEET_EPOCH_DAYS) * SECONDS_PER_DAY).round()
+
+    def seconds(order: str) -> pl.Expr:
+        def date(*formats: str) -> pl.Expr:
+            return pl.coalesce(day.str.to_date(format, strict=False) for format in formats)
+
+        forms = (f"{own} {year}" for year in ("%y", "%Y") for own in (order, "%d %b", "%b %d"))
+        year_first = day.str.contains(r"^\d{4} ")
+        midnight = pl.when(year_first).then(date("%Y %m %d", "%Y %b %d")).otherwise(date(*forms))
+        spelled = midnight.dt.epoch("s") + pl.col("clock")
+        return pl.when(serial.is_between(30_000, 70_000)).then(spreadsheet).otherwise(spelled)
+
+    return frame.select(day_first=seconds("%d %m"), month_first=seconds("%m %d")).to_numpy()
 
 
-def _numeric(number: float) -> float:
-    """A spreadsheet's day number, or 20240131 with or without a time of day."""
-    if 30_000 <= number < 70_000:
-        return round((number - _SPREADSHEET_EPOCH_DAYS) * SECONDS_PER_DAY)
-    if 1970_00_00 < number < 2100_00_00:
-        return _midnight(int(number) // 10_000, int(number) // 100 % 100, int(number) % 100)
-    if 1970e10 < number < 2100e10:
-        day, clock = divmod(int(number), 1_000_000)
-        return _numeric(day) + clock // 10_000 * 3600 + clock // 100 % 100 * 60 + clock % 100
-    return math.nan
+def _clock_seconds(text: "pl.Expr") -> "pl.Expr":
+    """Seconds from midnight UTC to a time such as 9:30 pm or 21:30:05+01:00, or null."""
+    import polars as pl
+
+    found = text.str.extract_groups(_CLOCK).struct
+    hours, minutes, seconds, zone_hours, zone_minutes = (
+        found[at].cast(pl.Float64, strict=False) for at in (0, 1, 2, 5, 6)
+    )
+    hours = (hours % 12 + 12 * (found[3] == "p")).fill_null(hours)
+    zone = (zone_hours * 60 + zone_minutes.fill_null(0)) * pl.when(found[4] == "-").then(
+        -1
+    ).otherwise(1)
+    since = (hours * 60 + minutes - zone.fill_null(0)) * 60 + seconds.fill_null(0)
+    return pl.when(hours <= 24, minutes < 60).then(since).when(hours >= 0).then(math.nan)
 
 
-@lru_cache(maxsize=1 << 14)
-def _midnights(text: str) -> tuple[float, float]:
-    if ":" in text:
-        return _UNKNOWN
-    parts = _DATE_PARTS.findall(text.lower())
-    numbers = [part for part in parts if part.isdigit()]
-    months = [_MONTHS.index(part[:3]) + 1 for part in parts if part[:3] in _MONTHS]
-    if len(months) == 1 and len(numbers) == 2:
-        day, year = numbers[::-1] if len(numbers[0]) == 4 else numbers
-        return (_midnight(int(year), months[0], int(day)),) * 2
-    if len(numbers) != 3:
-        return _UNKNOWN
-    first, second, third = map(int, numbers)
-    if len(numbers[0]) == 4:
-        return (_midnight(first, second, third),) * 2
-    return _midnight(third, second, first), _midnight(third, first, second)
+def _times_of_day(cells: Sequence[object]) -> Floats:
+    """Seconds from midnight, or 0. A spreadsheet keeps a time as a fraction of a day."""
+    import polars as pl
 
-
-def _midnight(year: int, month: int, day: int) -> float:
-    if year < 100:
-        year += 2000 if year < 70 else 1900
-    try:
-        return (date(year, month, day) - EPOCH.date()).days * SECONDS_PER_DAY
-    except ValueError:
-        return math.nan
-
-
-@lru_cache(maxsize=1 << 17)
-def _clock_seconds(text: str) -> float:
-    """Seconds from midnight UTC to a time such as 9:30 PM or 21:30:05+01:00."""
-    if not (match := _CLOCK.search(text)):
-        return math.nan
-    hours, minutes, seconds, half, sign, zone_hours, zone_minutes = match.groups(default="")
-    hour = int(hours) % 12 + 12 * (half.lower() == "p") if half else int(hours)
-    if hour > 24 or int(minutes) > 59:
-        return math.nan
-    zone = int(f"{sign}1") * (int(zone_hours or 0) * 60 + int(zone_minutes or 0))
-    return (hour * 60 + int(minutes) - zone) * 60 + float(seconds or 0)
-
-
-def _time_of_day(cell: object) -> float:
-    if isinstance(cell, float) and 0 <= cell < 1:
-        return round(cell * SECONDS_PER_DAY)
-    return _clock_seconds(text_of(cell)[:100])
+    texts = pl.DataFrame({"text": [text_of(cell)[:100].lower() for cell in cells]}, {"text": str})
+    seconds = texts.select(_clock_seconds(pl.col("text"))).to_series().to_numpy()
+    fractions = [cell if isinstance(cell, float) and 0 <= cell < 1 else 0 for cell in cells]
+    return np.where(np.isnan(seconds), np.round(np.array(fractions) * SECONDS_PER_DAY), seconds)

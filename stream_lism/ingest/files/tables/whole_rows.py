@@ -1,22 +1,21 @@
 """The layouts in which each row is a whole basket."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from stream_lism.baskets.batch import Baskets, concatenate
-from stream_lism.baskets.packing import Packed, pack_lines
+from stream_lism.baskets.packing import Packed, pack_batches, pack_lines
 from stream_lism.baskets.ragged import Integers
-from stream_lism.ingest.files.coding import Packer
 from stream_lism.ingest.files.outcome import Report
 from stream_lism.ingest.files.tables import keys
 from stream_lism.ingest.files.tables.cells import flag_bought, quoted, split_list, text_of
 from stream_lism.ingest.files.tables.plan import Plan
 from stream_lism.ingest.files.tables.sample import TableSample
 from stream_lism.ingest.files.tables.table import (
-    ROWS_PER_BATCH,
     BlockBuilder,
+    Row,
     RowBatch,
     Table,
     batches,
@@ -70,31 +69,26 @@ def _cells(table: Table, sample: TableSample, plan: Plan) -> Parts:
     span = slice(first, None if last + 1 >= sample.width else last + 1)
     holes = [at - first for at in sorted(set(range(first, last)) - set(plan.items))]
     body = (row for row in table.rows() if row[0] >= sample.start)
-    packer, labels = Packer(), BlockBuilder(plan.labels)
-    for batch in batches(body):
-        rows = [cells[span] for _, cells in batch]
-        if holes or plan.padding:
-            rows = [
-                [
-                    cell
-                    for at, cell in enumerate(row)
-                    if at not in holes and text_of(cell) != plan.padding
-                ]
-                for row in rows
-            ]
-        packer.add(rows)
+    labels = BlockBuilder(plan.labels)
+
+    def items_of(batch: list[Row]) -> list[Sequence[object]]:
         labels.add_rows(batch)
-    yield labels.block(), packer.packed()
+        rows = [cells[span] for _, cells in batch]
+        if not (holes or plan.padding):
+            return rows
+        return [
+            [own for at, own in enumerate(row) if at not in holes and text_of(own) != plan.padding]
+            for row in rows
+        ]
+
+    packed = pack_batches(map(items_of, batches(body)))
+    yield labels.block(), packed
 
 
 def _lists(table: Table, sample: TableSample, plan: Plan) -> Parts:
     for block in table.blocks(plan.columns, sample.body):
         cells, codes = block.columns[plan.items[0]]
-        packer = Packer()
-        for first in range(0, len(cells), ROWS_PER_BATCH):
-            batch = cells[first : first + ROWS_PER_BATCH]
-            packer.add([split_list(cell, plan.item_separator) for cell in batch])
-        distinct = packer.packed()
+        distinct = pack_batches(batches(split_list(cell, plan.item_separator) for cell in cells))
         rows = np.flatnonzero(np.isin(codes, list(distinct.rejected))).tolist()
         rejected = {row: distinct.rejected[codes[row]] for row in rows}
         yield block, Packed(distinct.baskets.select(codes), rejected)
