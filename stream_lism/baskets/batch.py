@@ -1,12 +1,14 @@
 """Any number of baskets, as item numbers over their own vocabulary."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_lism.baskets.labels import Labels, concatenate_labels
 from stream_lism.baskets.ragged import Integers, ranges, starts_of
 from stream_lism.baskets.texts import Texts
 
@@ -15,14 +17,22 @@ Mask = NDArray[np.bool_]
 # The sorted union of several vocabularies, and for each one the numbers that its items have there.
 Vocabulary = tuple[Sequence[str], Sequence[Integers]]
 
+# The optional columns with a plain value for each basket, and the value of one that has none.
+_ORDER_COLUMNS: dict[str, Any] = {"versions": np.nan, "cancelled": False, "line_states": None}
+
 
 @dataclass(frozen=True)
 class Baskets:
-    """Basket `i` holds the item numbers `members[starts[i]:starts[i + 1]]`, in ascending order.
+    """Baskets in columns. Basket `i` holds the item numbers `members[starts[i]:starts[i + 1]]`.
 
-    `items` is the sorted vocabulary, and each of its items is in some basket. `times` are seconds
-    since the epoch, NaN where unknown. `ids` is an object array of text, None where unknown.
-    `names` gives the display names that are known.
+    Members ascend. `items` is the sorted vocabulary, and each of its items is in some basket.
+    `times` are seconds since the epoch, NaN where unknown. `ids` is an object array of text, None
+    where unknown. `names` gives the display names that are known, and `categories` each item's
+    value in each category column, from the coarsest column to the finest.
+
+    The other columns are None where no basket has them. `amounts` has what was paid for each
+    member, NaN where unknown. A basket with a version (not NaN) is one state of the order that
+    its id names; `line_states` holds what a feed of single lines must remember of that order.
     """
 
     items: Sequence[str]
@@ -31,6 +41,13 @@ class Baskets:
     times: Floats
     ids: NDArray[np.object_]
     names: Mapping[str, str] = field(default_factory=dict)
+    categories: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    shoppers: Labels | None = None
+    attributes: Mapping[str, Labels] = field(default_factory=dict)
+    amounts: NDArray[np.floating] | None = None
+    versions: Floats | None = None
+    cancelled: Mask | None = None
+    line_states: NDArray[np.object_] | None = None
 
     @classmethod
     def anonymous(cls, items: Sequence[str], sizes: Integers, members: Integers) -> "Baskets":
@@ -51,22 +68,26 @@ class Baskets:
 
     def select(self, which: Mask | Integers) -> "Baskets":
         """The baskets that a mask or an array of positions picks, over the items they hold."""
-        positions = np.flatnonzero(which) if which.dtype == bool else which
+        positions: Any = np.flatnonzero(which) if which.dtype == bool else which
         first = self.starts[positions]
         sizes = self.starts[positions + 1] - first
-        members = self.members[ranges(first, sizes)]
+        lines = ranges(first, sizes)
+        members = self.members[lines]
         used = np.zeros(len(self.items), bool)
         used[members] = True
         kept = np.flatnonzero(used)
         renumbered = np.empty(len(self.items), np.int32)
         renumbered[kept] = np.arange(len(kept))
-        return Baskets(
-            Texts.of(self.items).take(kept),
-            starts_of(sizes),
-            renumbered[members],
-            self.times[positions],
-            self.ids[positions],
-            self.names,
+        columns = {name: getattr(self, name) for name in ("times", "ids", *_ORDER_COLUMNS)}
+        return replace(
+            self,
+            items=Texts.of(self.items).take(kept),
+            starts=starts_of(sizes),
+            members=renumbered[members],
+            shoppers=None if self.shoppers is None else self.shoppers.take(positions),
+            attributes={name: own.take(positions) for name, own in self.attributes.items()},
+            amounts=None if self.amounts is None else self.amounts[lines],
+            **{name: own[positions] for name, own in columns.items() if own is not None},
         )
 
     def keep(self, mask: Mask) -> "Baskets":
@@ -80,6 +101,15 @@ def concatenate(parts: Sequence[Baskets], vocabulary: Vocabulary | None = None) 
         return parts[0]
     items, numberings = vocabulary or shared_vocabulary([part.items for part in parts])
     members = [new[part.members] for new, part in zip(numberings, parts, strict=True)]
+    lengths = list(map(len, parts))
+    categories: dict[str, dict[str, str]] = {}
+    for part in parts:
+        for column, values in part.categories.items():
+            categories.setdefault(column, {}).update(values)
+    attributes = {
+        name: concatenate_labels([part.attributes.get(name) for part in parts], lengths)
+        for name in dict.fromkeys(name for part in parts for name in part.attributes)
+    }
     return Baskets(
         items,
         starts_of(np.concatenate([np.empty(0, np.int64), *(part.sizes for part in parts)])),
@@ -87,7 +117,26 @@ def concatenate(parts: Sequence[Baskets], vocabulary: Vocabulary | None = None) 
         np.concatenate([np.empty(0), *(part.times for part in parts)]),
         np.concatenate([np.empty(0, object), *(part.ids for part in parts)]),
         {item: name for part in parts for item, name in part.names.items()},
+        categories,
+        concatenate_labels([part.shoppers for part in parts], lengths),
+        {name: labels for name, labels in attributes.items() if labels is not None},
+        _concatenated([part.amounts for part in parts], list(map(len, members)), np.nan),
+        **{
+            name: _concatenated([getattr(part, name) for part in parts], lengths, blank)
+            for name, blank in _ORDER_COLUMNS.items()
+        },
     )
+
+
+def _concatenated(
+    columns: Sequence[NDArray[Any] | None], lengths: Sequence[int], blank: object
+) -> NDArray[Any] | None:
+    """Optional columns end to end, with `blank` for the rows of those that are None."""
+    dtype = next((own.dtype for own in columns if own is not None), None)
+    if dtype is None:
+        return None
+    filled = zip(columns, lengths, strict=True)
+    return np.concatenate([np.full(n, blank, dtype) if own is None else own for own, n in filled])
 
 
 def shared_vocabulary(vocabularies: Sequence[Sequence[str]]) -> Vocabulary:

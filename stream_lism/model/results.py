@@ -27,7 +27,12 @@ class Link(Struct, frozen=True):
 
 
 class Itemset(Struct, frozen=True):
-    """A logical itemset. Its members run from most to least central."""
+    """A logical itemset. Its members run from most to least central.
+
+    `support` counts the baskets that hold all of it, and `reach` those that show it: that hold
+    two members, or three if it has more than five. `shoppers`, each member's `attach` rate and
+    the members' `revenue` are of the baskets that show it.
+    """
 
     id: str
     name: str
@@ -37,6 +42,11 @@ class Itemset(Struct, frozen=True):
     support: int
     weakest_pair: Link
     estimated: bool = False
+    reach: int = 0
+    shoppers: int = 0
+    attach: tuple[float, ...] = ()
+    revenue: float | None = None
+    kind: Literal["mission", "range"] | None = None
 
 
 class Neighbour(Struct, frozen=True):

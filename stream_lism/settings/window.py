@@ -1,6 +1,8 @@
 """Which stretch of event time counts, chosen when the counts are read."""
 
-from pydantic import Field
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import Field, field_validator
 
 from stream_lism.settings.section import Section
 
@@ -12,6 +14,18 @@ class WindowSettings(Section):
     half_life_days: float | None = Field(
         None, gt=0, description="The age in days at which a basket counts half."
     )
+    time_zone: str = Field(
+        "UTC", description="The zone of dates, weekdays, weeks and months, such as Europe/Oslo."
+    )
+
+    @field_validator("time_zone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError("no such time zone; give a name such as America/Chicago") from None
+        return name
 
     @property
     def everything(self) -> bool:
