@@ -28,7 +28,8 @@ class Baskets:
     Members ascend. `items` is the sorted vocabulary, and each of its items is in some basket.
     `times` are seconds since the epoch, NaN where unknown. `ids` is an object array of text, None
     where unknown. `names` gives the display names that are known, and `categories` each item's
-    value in each category column, from the coarsest column to the finest.
+    value in each category column, from the coarsest column to the finest. `properties` are the
+    items' other columns, such as brand. These three may cover more items than the baskets hold.
 
     The other columns are None where no basket has them. `amounts` has what was paid for each
     member, NaN where unknown. A basket with a version (not NaN) is one state of the order that
@@ -42,6 +43,7 @@ class Baskets:
     ids: NDArray[np.object_]
     names: Mapping[str, str] = field(default_factory=dict)
     categories: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    properties: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     shoppers: Labels | None = None
     attributes: Mapping[str, Labels] = field(default_factory=dict)
     amounts: NDArray[np.floating] | None = None
@@ -102,10 +104,6 @@ def concatenate(parts: Sequence[Baskets], vocabulary: Vocabulary | None = None) 
     items, numberings = vocabulary or shared_vocabulary([part.items for part in parts])
     members = [new[part.members] for new, part in zip(numberings, parts, strict=True)]
     lengths = list(map(len, parts))
-    categories: dict[str, dict[str, str]] = {}
-    for part in parts:
-        for column, values in part.categories.items():
-            categories.setdefault(column, {}).update(values)
     attributes = {
         name: concatenate_labels([part.attributes.get(name) for part in parts], lengths)
         for name in dict.fromkeys(name for part in parts for name in part.attributes)
@@ -117,7 +115,8 @@ def concatenate(parts: Sequence[Baskets], vocabulary: Vocabulary | None = None) 
         np.concatenate([np.empty(0), *(part.times for part in parts)]),
         np.concatenate([np.empty(0, object), *(part.ids for part in parts)]),
         {item: name for part in parts for item, name in part.names.items()},
-        categories,
+        _item_columns([part.categories for part in parts]),
+        _item_columns([part.properties for part in parts]),
         concatenate_labels([part.shoppers for part in parts], lengths),
         {name: labels for name, labels in attributes.items() if labels is not None},
         _concatenated([part.amounts for part in parts], list(map(len, members)), np.nan),
@@ -126,6 +125,14 @@ def concatenate(parts: Sequence[Baskets], vocabulary: Vocabulary | None = None) 
             for name, blank in _ORDER_COLUMNS.items()
         },
     )
+
+
+def _item_columns(parts: Sequence[Mapping[str, Mapping[str, str]]]) -> dict[str, dict[str, str]]:
+    merged: dict[str, dict[str, str]] = {}
+    for part in parts:
+        for column, values in part.items():
+            merged.setdefault(column, {}).update(values)
+    return merged
 
 
 def _concatenated(
