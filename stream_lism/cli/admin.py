@@ -50,13 +50,12 @@ def restore(file: BackupFile, yes: YesOption = False, config: ConfigOption = Non
 @commands.command(rich_help_panel=PANEL)
 def rebuild(yes: YesOption = False, config: ConfigOption = None) -> None:
     """Delete the counts and have them made again from the topic, while the snapshot serves."""
-    from stream_lism.ingest.catalogue.levels import load_catalogue
     from stream_lism.service.consumer import counting_identity
     from stream_lism.storage.redis.ledger.rebuild import start_afresh
 
     settings = settings_from(config)
     topic = settings.kafka.input_topic
-    identity = counting_identity(settings, load_catalogue(settings.catalogue))
+    identity = counting_identity(settings)
     with servers(settings) as (broker, store):
         found, spans = broker.describe(topic), broker.spans(topic)
         if not found or not spans:

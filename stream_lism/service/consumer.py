@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from stream_lism.ingest.catalogue.levels import Catalogue, load_catalogue
+from stream_lism.ingest.catalogue.levels import load_catalogue
 from stream_lism.ingest.feeds.decoder import FeedDecoder
 from stream_lism.model.errors import OutageError
 from stream_lism.model.records import Record
@@ -50,10 +50,10 @@ class _Assigned:
     silent_seconds: float = 0.0
 
 
-def counting_identity(settings: Settings, catalogue: Catalogue) -> dict[str, str]:
+def counting_identity(settings: Settings) -> dict[str, str]:
     """The settings that decide what a count means."""
     topic = {"kafka.input_topic": settings.kafka.input_topic}
-    return topic | settings.feed.counting_identity() | catalogue.counting_identity()
+    return topic | settings.feed.counting_identity()
 
 
 class Consumer(Role):
@@ -68,7 +68,7 @@ class Consumer(Role):
         self._shared = CountingContext(
             settings, store, load_catalogue(settings.catalogue), self._send, {}
         )
-        self._identity = counting_identity(settings, self._shared.catalogue)
+        self._identity = counting_identity(settings)
         FeedDecoder(settings.feed, settings.kafka.input_topic)  # A bad mapping fails here.
         self._topic = Topic("", 0)
         self._reader: GroupReader | None = None

@@ -123,7 +123,12 @@ class CatalogueSettings(Section):
         None, description="Count each item as its value in this column, such as its category."
     )
     item_column: str | None = Field(None, description="The column of item ids, if not obvious.")
-    name_column: str | None = Field(None, description="The column of names, if not obvious.")
+    name_column: str | None = Field(
+        None, description="The column of names, or several to join, as in `brand,type,size`."
+    )
+    category_columns: str | None = Field(
+        None, description="The categories from coarse to fine, as in `aisle,shelf`, if not obvious."
+    )
     sheet: str | None = Field(None, description="The workbook's sheet, if it has several.")
     encoding: str | None = Field(None, description="The file's text encoding, such as cp1250.")
 

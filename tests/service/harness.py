@@ -7,7 +7,6 @@ from collections import Counter
 from contextlib import closing
 from itertools import combinations
 
-from stream_lism.ingest.catalogue.levels import Catalogue
 from stream_lism.query.client import Client
 from stream_lism.service.consumer import Consumer, counting_identity
 from stream_lism.service.worker import Worker
@@ -63,7 +62,7 @@ class Service:
         Worker(self.settings(**sections), self.broker, self.store, once=True).run()
 
     def rebuild(self, **sections):
-        identity = counting_identity(self.settings(**sections), Catalogue())
+        identity = counting_identity(self.settings(**sections))
         ends = {at: span.end for at, span in self.broker.spans(self.topic).items()}
         start_afresh(self.store, identity, self.broker.describe(self.topic).id, ends)
 

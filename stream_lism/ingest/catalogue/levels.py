@@ -1,38 +1,55 @@
-"""An optional table of items, which names them and can roll them up to a product or category."""
+"""An optional table of items, which gives them names and categories."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from itertools import filterfalse
+from dataclasses import replace
+
+from msgspec import Struct
 
 from stream_lism.baskets.batch import Baskets
-from stream_lism.baskets.packing import rolled_up
+from stream_lism.baskets.categories import Column, column_key
 from stream_lism.settings.feed import CatalogueSettings
 
 
-@dataclass(frozen=True)
-class Catalogue:
-    """Display names of the items as they are counted, and each item's parent at `level`."""
+class Catalogue(Struct, frozen=True):
+    """What is known of each item, by its id.
 
-    names: Mapping[str, str] = field(default_factory=dict)
-    parents: Mapping[str, str] = field(default_factory=dict)
-    level: str | None = None
+    `categories` has the columns of the hierarchy, from coarse to fine. `properties` has the other
+    columns that items can be grouped by, such as brand, size or the product of a variant.
+    `descriptions` are made from both, and stand in for names that nothing else gives.
+    """
+
+    names: dict[str, str] = {}
+    categories: dict[str, dict[str, str]] = {}
+    properties: dict[str, dict[str, str]] = {}
+    descriptions: dict[str, str] = {}
 
     def apply(self, baskets: Baskets) -> Baskets:
-        """Roll items up and name them. The catalogue's names win over the feed's."""
-        if not self.names and not self.parents:
+        """The same baskets with names and categories. The catalogue wins over the baskets' own."""
+        if not (self.names or self.categories or self.properties):
             return baskets
-        ours, theirs = self.names.get, baskets.names.get
-        if self.parents:
-            unlisted = filterfalse(self.parents.__contains__, baskets.items)
-            # A parent must not inherit the name of an item that happens to have its id.
-            theirs = {item: theirs(item, "") for item in unlisted}.get
-            baskets = rolled_up(baskets, self.parents)
-        names = {item: name for item in baskets.items if (name := ours(item) or theirs(item))}
-        return replace(baskets, names=names)
+        theirs = {**baskets.categories, **baskets.properties}
+        categories = _filled(self.categories, theirs) or baskets.categories
+        properties = theirs | _filled(self.properties, theirs)
+        # Only one of two hierarchies can be followed, so the other's columns become properties.
+        ranked = set(map(column_key, categories))
+        distinct = {column_key(name): name for name in properties}
+        return replace(
+            baskets,
+            names={**self.descriptions, **baskets.names, **self.names},
+            categories=categories,
+            properties={
+                name: properties[name] for key, name in distinct.items() if key not in ranked
+            },
+        )
 
-    def counting_identity(self) -> dict[str, str]:
-        """The level alone, since a catalogue gains rows all the time."""
-        return {"catalogue.level": self.level} if self.level else {}
+
+def _filled(ours: Mapping[str, Column], theirs: Mapping[str, Column]) -> dict[str, Column]:
+    """Our columns, each with its gaps filled from their column of the same name."""
+    by_key = {column_key(name): column for name, column in theirs.items()}
+    return {
+        name: {**other, **column} if (other := by_key.get(column_key(name))) else column
+        for name, column in ours.items()
+    }
 
 
 def load_catalogue(settings: CatalogueSettings) -> Catalogue:
@@ -42,4 +59,4 @@ def load_catalogue(settings: CatalogueSettings) -> Catalogue:
     # Loaded here, so that a service with no catalogue pays for no table reader.
     from stream_lism.ingest.catalogue.reading import read_catalogue
 
-    return Catalogue(*read_catalogue(settings.path, settings))
+    return read_catalogue(settings.path, settings)

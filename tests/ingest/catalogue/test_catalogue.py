@@ -1,9 +1,10 @@
 from dataclasses import replace
 
+import msgspec
 import pytest
 
 from stream_lism.baskets.packing import from_rows
-from stream_lism.ingest.catalogue.levels import load_catalogue
+from stream_lism.ingest.catalogue.levels import Catalogue, load_catalogue
 from stream_lism.model.errors import InputError
 from stream_lism.settings.feed import CatalogueSettings
 
@@ -29,14 +30,13 @@ def load(tmp_path):
 def test_no_catalogue_changes_nothing():
     baskets, catalogue = from_rows([["a", "b"]]), load_catalogue(CatalogueSettings())
     assert catalogue.apply(baskets) is baskets
-    assert catalogue.counting_identity() == {}
 
 
 def test_items_are_named_by_any_of_their_ids_and_the_catalogue_wins(load):
     baskets = replace(from_rows([["007", 5003, "p3", "new"]]), names={"007": "T", "new": "New"})
     named = load().apply(baskets)
     assert list(named) == list(baskets)
-    assert named.names == {
+    assert {item: named.names[item] for item in named.items} == {
         "007": "Green tea",
         "5003": "Confiture d'été",
         "p3": "Carrier bag",
@@ -44,38 +44,82 @@ def test_items_are_named_by_any_of_their_ids_and_the_catalogue_wins(load):
     }
 
 
+RAW = """\
+product_id,manufacturer_id,department,brand,product_category,product_type,package_size,cost
+1,7,GROCERY,Polar,ICE CREAM,PREMIUM,48 OZ,2.5
+2,8,MEAT,Oakfarm,BACON,PREMIUM,,2.5
+3,8,GROCERY,Polar,YOGURT,GREEK YOGURT,6 OZ,2.5
+4,7,GROCERY,,YOGURT,,,1
+5,7,,,,,,1
+"""
+
+
+def test_a_raw_product_table_is_a_catalogue_with_no_options(load):
+    baskets = load(RAW).apply(from_rows([[1, 2, 3, 4, 5]]))
+    assert list(baskets) == [["1", "2", "3", "4", "5"]]
+    assert list(baskets.categories) == ["department", "product_category", "product_type"]
+    assert set(baskets.properties) == {"brand", "package_size", "manufacturer_id"}
+    assert baskets.names == {
+        "1": "Premium ice cream, Polar, 48 oz",
+        "2": "Premium bacon, Oakfarm",
+        "3": "Greek yogurt, Polar, 6 oz",
+        "4": "Yogurt",
+    }
+
+
+def test_a_made_up_name_replaces_neither_the_feeds_nor_a_readable_id(load):
+    baskets = replace(from_rows([[1, 2, "ham"]]), names={"1": "Vanilla"})
+    names = load("sku,aisle\n1,Ices\n2,Meat\nham,Meat\n").apply(baskets).names
+    assert names == {"1": "Vanilla", "2": "Meat"}
+
+
+def test_a_name_is_built_from_the_columns_given(load):
+    names = load(RAW, name_column="brand, product_type,package_size").names
+    assert (names["1"], names["2"]) == ("Polar PREMIUM 48 OZ", "Oakfarm PREMIUM")
+
+
 @pytest.mark.parametrize(
-    ("level", "names"),
+    ("header", "rows", "categories"),
     [
-        ("product_id", {"p1": "Green tea", "p2": "Confiture d'été", "p3": "Carrier bag"}),
-        ("category id", {"10": "Hot drinks", "20": "Spreads", "BAG": "Carrier bag"}),
-        ("Aisle", {"Pantry": None, "BAG": "Carrier bag"}),
-        ("title", {"Green tea": None, "Confiture d'été": None, "Carrier bag": None}),
+        ("id,name,aisle_id,department_id", ["1,a,1,1", "2,b,2,1"], "department_id,aisle_id"),
+        ("item,level2,level1", ["ham,sausage,meat", "cod,fish,meat"], "level1,level2"),
+        ("id,name,Category ID,Category Name", ["1,a,1,Tea"], "Category Name"),
+        ("id,name,Type,Categories", ["1,a,simple,Tea", "2,b,simple,Jam"], "Categories"),
+        ("id,SUB_COMMODITY_DESC,COMMODITY_DESC", ["1,a,b"], "COMMODITY_DESC,SUB_COMMODITY_DESC"),
+        (
+            "sku,rak,warna,bagian",
+            [f"{n},r{n // 2},w{n % 3},b{n // 6}" for n in range(12)],
+            "bagian,rak",
+        ),
     ],
 )
-def test_variants_roll_up_and_unlisted_items_stay(load, level, names):
-    rolled = load(level=level).apply(from_rows([["007", "008", "J-1", "BAG", "new"]]))
-    assert list(rolled) == [sorted([*names, "new"])]
-    assert rolled.names == {item: name for item, name in names.items() if name}
+def test_categories_are_found_from_coarse_to_fine(load, header, rows, categories):
+    assert ",".join(load("\n".join([header, *rows])).categories) == categories
 
 
-def test_a_parent_is_not_named_after_an_item_with_its_id(load):
-    catalogue = load("sku,name,group\n1,Tea,2\n2,Jam,3\n3,Ham,3\n", level="group")
-    rolled = catalogue.apply(replace(from_rows([[1, 2]]), names={"2": "Jam"}))
-    assert (list(rolled), rolled.names) == ([["2", "3"]], {})
+def test_categories_can_be_given(load):
+    assert list(load(RAW, category_columns="brand,product_type").categories) == [
+        "brand",
+        "product_type",
+    ]
 
 
-def test_only_the_level_decides_whether_counts_add_up(load):
-    identity = load(level="aisle").counting_identity()
-    assert (
-        load(TABLE + "X,5005,p4,Egg,30,Eggs,Fresh\n", level="AISLE").counting_identity() == identity
-    )
-    assert load(level="Product ID").counting_identity() != identity
+def test_the_baskets_own_categories_fill_the_gaps(load):
+    own = {"Aisle": {"1": "Old", "9": "Bread"}, "family": {"9": "Bakery"}}
+    baskets = replace(from_rows([[1, 9]]), categories=own)
+    baskets = load("sku,name,aisle\n1,Tea,Drinks\n").apply(baskets)
+    assert baskets.categories == {"aisle": {"1": "Drinks", "9": "Bread"}}
+    assert baskets.properties == {"family": {"9": "Bakery"}}
 
 
-def test_items_that_are_names_roll_up(load):
-    catalogue = load("item,level2,level1\nham,sausage,meat\nsoda,soft,drinks\n", level="level1")
-    assert catalogue.parents == {"ham": "meat", "soda": "drinks"}
+def test_a_product_whose_variants_differ_has_no_size(load):
+    catalogue = load("sku,product_id,name,size\na,p,Tee,S\nb,p,Tee,M\n")
+    assert catalogue.properties["size"] == {"a": "S", "b": "M"}
+
+
+def test_a_catalogue_can_be_published(load):
+    catalogue = load(RAW)
+    assert msgspec.json.decode(msgspec.json.encode(catalogue), type=Catalogue) == catalogue
 
 
 @pytest.mark.parametrize(
@@ -96,8 +140,8 @@ def test_a_catalogue_reads_as_spreadsheets_save_it(load, saved):
 @pytest.mark.parametrize("number", ["20450.0", "20,450", "20.450,00", "20\xa0450"])
 def test_a_formatted_number_finds_its_item(load, number):
     table, baskets = f"sku;name;aisle\n{number};Tea;Pantry\n", from_rows([[20450]])
-    assert load(table).apply(baskets).names == {"20450": "Tea"}
-    assert list(load(table, level="aisle").apply(baskets)) == [["Pantry"]]
+    baskets = load(table).apply(baskets)
+    assert (baskets.names["20450"], baskets.categories["aisle"]["20450"]) == ("Tea", "Pantry")
 
 
 def test_the_encoding_can_be_given(load):
@@ -113,9 +157,9 @@ def test_columns_can_be_named(load):
     ("content", "settings", "cause"),
     [
         ("kode,nama\nA1,Teh\n", {}, "'kode'.*'nama'.*catalogue.item_column"),
-        ("sku,aisle\nA1,Tea\n", {}, "no column holds names"),
+        ("sku,price\nA1,5\n", {}, "no column holds names or categories"),
         ("sku,name,title\nA1,Tea,Chai\n", {}, "several columns"),
-        (TABLE, {"level": "brand"}, "no single column is called 'brand'"),
+        (TABLE, {"name_column": "brand"}, "no single column is called 'brand'"),
         ("sku,aisle\nA1,Tea\nA1,Jam\n", {"level": "aisle"}, "'A1' is under both"),
         ("sku,name,aisle\nA1,Tea,\n", {"level": "aisle"}, "is empty"),
         ("id,product_id,name\n1,2,Tea\n2,3,Jam\n", {}, "'2' is two items' id"),

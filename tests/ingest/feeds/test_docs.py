@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from stream_lism.analysis.levels import at_level
 from stream_lism.ingest.catalogue.levels import load_catalogue
 from stream_lism.ingest.feeds import faults
 from stream_lism.ingest.feeds.decoder import FeedDecoder
@@ -39,7 +40,7 @@ def test_the_example_messages_give_the_stated_baskets(load):
     assert (baskets.ids[0], list(baskets)) == ("12/4471", [["j1", "t1"]])
     decoder, catalogue = load(blocks("toml")[-1])
     baskets = catalogue.apply(decoder.decode_payloads([plain]).baskets)
-    assert list(baskets) == [["Hot drinks", "Spreads"]]
+    assert list(at_level(baskets, ["category"])) == [["Hot drinks", "Spreads"]]
 
 
 def test_a_preset_and_its_overrides_can_come_from_the_environment(monkeypatch):
