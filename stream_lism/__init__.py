@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from stream_lism.model.errors import OutageError as OutageError
     from stream_lism.model.errors import SettingsError as SettingsError
     from stream_lism.model.results import Explanation as Explanation
-    from stream_lism.model.results import Found as Found
     from stream_lism.model.results import Intent as Intent
     from stream_lism.model.results import Itemset as Itemset
     from stream_lism.model.results import Link as Link
@@ -23,6 +22,8 @@ if TYPE_CHECKING:
     from stream_lism.model.results import SnapshotInfo as SnapshotInfo
     from stream_lism.model.results import Status as Status
     from stream_lism.model.results import Suggestion as Suggestion
+    from stream_lism.model.scope import Scope as Scope
+    from stream_lism.model.tables import Found as Found
     from stream_lism.query.client import Client as Client
     from stream_lism.query.functions import frequent as frequent
     from stream_lism.query.functions import mine as mine
@@ -34,8 +35,9 @@ else:
         "model.changes": "Change",
         "model.errors": "DamageError InputError LismError NoSnapshotError OutageError "
         "SettingsError",
-        "model.results": "Explanation Found Intent Itemset Link Neighbour SnapshotInfo Status "
-        "Suggestion",
+        "model.scope": "Scope",
+        "model.tables": "Found",
+        "model.results": "Explanation Intent Itemset Link Neighbour SnapshotInfo Status Suggestion",
         "query.client": "Client",
         "query.functions": "frequent mine rules",
         "query.local_client": "LocalClient",

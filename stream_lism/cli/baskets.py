@@ -9,6 +9,7 @@ from stream_lism.cli.options import (
     ConfigOption,
     FileArgument,
     FileOptions,
+    LevelOption,
     read_raw_baskets,
     settings_from,
 )
@@ -34,7 +35,7 @@ def produce(file: FileArgument, reading: FileOptions, config: ConfigOption = Non
     from stream_lism.ingest.files.outcome import counted
     from stream_lism.service import producer
 
-    if reading.given.keys() & {"catalogue", "level"}:
+    if "catalogue" in reading.given:
         raise InputError("produce sends items as they are: give the consumers a [catalogue]")
     settings = settings_from(config, reading)
     if not producer.reads_plain_baskets(settings.feed):
@@ -54,6 +55,7 @@ def produce(file: FileArgument, reading: FileOptions, config: ConfigOption = Non
 def inspect(
     output: Output,
     reading: FileOptions,
+    level: LevelOption,
     file: Annotated[
         str | None, typer.Argument(metavar="FILE", help="A file; without one, the input topic.")
     ] = None,
@@ -68,7 +70,7 @@ def inspect(
     from stream_lism.ingest.files.reading import read_file
     from stream_lism.service.producer import plain_baskets
 
-    settings = settings_from(config, reading)
+    settings = settings_from(config, reading, level)
     if file is None:
         from stream_lism.service.inspection import inspect_topic
 

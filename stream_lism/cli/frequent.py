@@ -11,6 +11,7 @@ from stream_lism.cli.options import (
     ExcludeOption,
     FileArgument,
     FileOptions,
+    LevelOption,
     MiningOptions,
     TopOption,
     read_baskets,
@@ -109,6 +110,7 @@ def evaluate(
     mining: MiningOptions,
     output: Output,
     reading: FileOptions,
+    level: LevelOption,
     holdout: Annotated[float, _option("X", "The share of baskets to judge on.")] = 0.25,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="Suggestions for a cart.")] = 10,
     min_support: Annotated[
@@ -125,7 +127,7 @@ def evaluate(
 
     if "method" in mining.given:
         raise InputError("evaluate runs both methods, so it takes no --method")
-    settings = settings_from(config, reading, mining)
+    settings = settings_from(config, reading, level, mining)
     with output.waiting("Evaluating"):
         baskets = read_baskets(file, settings)
         note_matches_in(exclude or (), baskets)

@@ -12,8 +12,8 @@ from stream_lism.cli.options import (
     FileArgument,
     FileOptions,
     MiningOptions,
+    ScopeOptions,
     TopOption,
-    WindowOptions,
 )
 from stream_lism.cli.output import ROWS_FOR_A_PERSON, Cells, Items, Output, count_cell, note
 from stream_lism.cli.query_options import QueryOptions, offer_spellings
@@ -30,7 +30,7 @@ def mine(
     file: FileArgument,
     mining: MiningOptions,
     output: Output,
-    window: WindowOptions,
+    scope: ScopeOptions,
     reading: FileOptions,
     top: TopOption = None,
     exclude: ExcludeOption = None,
@@ -42,7 +42,7 @@ def mine(
 ) -> None:
     """Find a file's itemsets, best first, with no server."""
     _check_folder(report)
-    source = QueryOptions(exclude=exclude, config=config, window=window, reading=reading)
+    source = QueryOptions(exclude=exclude, config=config, scope=scope, reading=reading)
     with output.waiting("Mining"):
         answers = source.from_file(file, mining)
         found = answers.itemsets(top=top)
@@ -68,7 +68,7 @@ def itemsets(
 ) -> None:
     """Show the current itemsets, or those of one item."""
     with output.waiting("Reading"):
-        answers = source.mined(mining)
+        answers = source.answers(mining)
         found = answers.itemsets(item, top=top)
     show_itemsets(output, found, top or ROWS_FOR_A_PERSON)
     if item and not found and output.for_a_person:

@@ -1,13 +1,15 @@
 """The options that commands share, each declared once."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from stream_lism.cli.option_groups import SettingFlags
 from stream_lism.cli.output import note, step
 from stream_lism.model.errors import InputError
+from stream_lism.model.scope import Scope
 from stream_lism.settings.files import FileSettings
 from stream_lism.settings.loading import Settings, load_settings
 
@@ -35,13 +37,58 @@ class FileOptions(SettingFlags):
     flags = (
         *((key, "files", key) for key in FileSettings.model_fields),
         ("catalogue", "catalogue", "path"),
-        ("level", "catalogue", "level"),
     )
 
 
 class WindowOptions(SettingFlags):
-    panel = "Time"
-    flags = (("window_days", "window", "days"), ("half_life_days", "window", "half_life_days"))
+    panel = "Scope"
+    flags = (
+        ("window_days", "window", "days"),
+        ("half_life_days", "window", "half_life_days"),
+        ("time_zone", "window", "time_zone"),
+    )
+
+
+def _scope_option(flag: str, metavar: str, text: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=text, rich_help_panel="Scope")
+
+
+@dataclass(frozen=True)
+class LevelOption:
+    level: Annotated[
+        str | None,
+        _scope_option(
+            "--level", "COLUMN", "Count items by these catalogue columns; 'item' for as sold."
+        ),
+    ] = None
+
+    def over(self, settings: Settings) -> Settings:
+        level = {"level": self.level} if self.level else {}
+        catalogue = settings.catalogue.model_copy(update=level)
+        return settings.model_copy(update={"catalogue": catalogue})
+
+
+@dataclass(frozen=True)
+class ScopeOptions:
+    """Which baskets to answer about, and at which level."""
+
+    level: LevelOption
+    window: WindowOptions
+    where: Annotated[
+        list[str] | None,
+        _scope_option("--where", "NAME=VALUE", "Only such baskets, as in store=367. Repeatable."),
+    ] = None
+    first_day: Annotated[str | None, _scope_option("--from", "DATE", "The first day.")] = None
+    last_day: Annotated[str | None, _scope_option("--to", "DATE", "The last day.")] = None
+
+    def scope(self) -> Scope:
+        """What the flags ask for, with nothing from the settings."""
+        return self.window.over(Settings.model_construct()).window.scope(
+            level=self.level.level,
+            where=self.where,
+            first_day=self.first_day,
+            last_day=self.last_day,
+        )
 
 
 class MiningOptions(SettingFlags):
@@ -52,7 +99,7 @@ class MiningOptions(SettingFlags):
     )
 
 
-def settings_from(config: Path | None, *groups: SettingFlags) -> Settings:
+def settings_from(config: Path | None, *groups: SettingFlags | LevelOption) -> Settings:
     """Flags, then the environment, then the file, then the defaults."""
     settings = load_settings(config)
     for group in groups:
@@ -60,20 +107,20 @@ def settings_from(config: Path | None, *groups: SettingFlags) -> Settings:
     return settings
 
 
-def read_baskets(file: str | Path, settings: Settings) -> "Baskets":
+def read_baskets(file: str | Path, settings: Settings, scope: Scope | None = None) -> "Baskets":
     """A file's baskets with the catalogue applied. Says how the file was understood."""
     from stream_lism.ingest.catalogue.levels import load_catalogue
 
-    return load_catalogue(settings.catalogue).apply(read_raw_baskets(file, settings))
+    return load_catalogue(settings.catalogue).apply(read_raw_baskets(file, settings, scope))
 
 
-def read_raw_baskets(file: str | Path, settings: Settings) -> "Baskets":
+def read_raw_baskets(file: str | Path, settings: Settings, scope: Scope | None = None) -> "Baskets":
     """Like `read_baskets`, for baskets on their way to a consumer, which applies the catalogue."""
     from stream_lism.ingest.files.reading import read_file
 
     with step("Reading the file") as progress:
         reading = read_file(file, settings.files, settings.feed, progress)
     note(*reading.notes)
-    if reading.why_no_times and not settings.window.everything:
+    if reading.why_no_times and (scope or settings.scope()).needs_times:
         raise InputError(reading.why_no_times)
     return reading.baskets

@@ -1,6 +1,7 @@
 """How results leave the command line: a table, JSON Lines or a file. Notes go to standard error."""
 
 import re
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,7 +14,9 @@ from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 import msgspec
 import typer
 
+from stream_lism.model.errors import InputError
 from stream_lism.model.results import told_apart
+from stream_lism.model.tables import Found, statement_of
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -25,6 +28,7 @@ Cells = Mapping[str, object]
 ROWS_FOR_A_PERSON = 50
 # Between items in one cell, since their names often hold commas.
 ITEM_GAP = " · "
+_LEAST_TEXT_WIDTH, _MOST_PADDED_WIDTH = 14, 48
 _ROWS_PER_WRITE = 1_000
 _PANEL = "Output"
 _BAR: "ContextVar[Progress | None]" = ContextVar("bar", default=None)
@@ -55,12 +59,24 @@ class Output:
             "-o",
             metavar="FILE",
             dir_okay=False,
-            help="Write a .jsonl, .csv or .parquet file.",
+            help="Write a .jsonl, .csv, .xlsx or .parquet file.",
             rich_help_panel=_PANEL,
         ),
     ] = None
 
+    per_member: Annotated[
+        bool,
+        typer.Option(
+            "--per-member",
+            metavar="",
+            help="With --output, a row for each member of each itemset.",
+            rich_help_panel=_PANEL,
+        ),
+    ] = False
+
     def __post_init__(self) -> None:
+        if self.per_member and self.output_path is None:
+            raise InputError("--per-member needs --output FILE")
         if self.output_path is not None:
             from stream_lism.query.export import check_output
 
@@ -78,6 +94,7 @@ class Output:
         title: str | None = None,
         limit: int | None = ROWS_FOR_A_PERSON,
         total: int | None = None,
+        row_type: type | None = None,
     ) -> None:
         """Give out structs or dicts, then their `notes` if they have any.
 
@@ -91,7 +108,7 @@ class Output:
             if hidden := sum(1 for _ in remaining) if total is None else total - len(shown):
                 note(f"{hidden:,} more not shown: --json and --output give them all.")
         else:
-            self.write(rows)
+            self.write(rows, row_type)
         note(*getattr(rows, "notes", ()))
 
     def show_one(self, row: object, cells: Cells, *, title: str | None = None) -> None:
@@ -101,13 +118,20 @@ class Output:
         else:
             self.write([row])
 
-    def write(self, rows: Iterable[object]) -> None:
+    def write(self, rows: Iterable[object], row_type: type | None = None) -> None:
         """Give rows to a program: to the file, to standard output, or to both."""
         if self.output_path is not None:
             from stream_lism.query.export import write_rows
 
-            rows = list(rows) if self.json else rows
-            write_rows(map(msgspec.to_builtins, rows), self.output_path)
+            rows = list(rows) if self.json and isinstance(rows, Iterator) else rows
+            about = [statement_of(rows.scope, rows.excluded)] if isinstance(rows, Found) else []
+            write_rows(
+                rows,
+                self.output_path,
+                row_type=row_type,
+                per_member=self.per_member,
+                notes=[*about, *getattr(rows, "notes", ())],
+            )
             note(f"Wrote {self.output_path}.")
         if self.json:
             print_json_lines(rows)
@@ -168,21 +192,50 @@ def print_json_lines(rows: Iterable[object]) -> None:
 
 
 def print_table(rows: Iterable[Cells], *, title: str | None = None) -> None:
-    """One column for each key. Numbers go to the right; no rows print nothing."""
+    """One column for each key. Numbers go to the right; no rows print nothing.
+
+    In a terminal, text wraps; where that leaves it no room, each row is a list of its own. In a
+    pipe a row stays on one line, and a long cell does not widen its column.
+    """
     from rich import box
+    from rich.cells import cell_len
     from rich.table import Table
     from rich.text import Text
 
     if not (listed := _with_items_named(list(rows))):
         return
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for key in listed[0]:
-        numeric = any(isinstance(row[key], int | float) for row in listed)
-        justify: Literal["right", "left"] = "right" if numeric else "left"
-        table.add_column(Text(printable(key)), justify=justify, no_wrap=numeric, overflow="fold")
-    for row in listed:
-        table.add_row(*(Text(cell_text(value)) for value in row.values()))
+    columns = {key: [printable(key), *(cell_text(row[key]) for row in listed)] for key in listed[0]}
+    numeric = {key for key in columns if any(isinstance(row[key], int | float) for row in listed)}
+    widths = {key: max(map(cell_len, texts)) for key, texts in columns.items()}
+    if not sys.stdout.isatty():
+        if title:
+            print(printable(title), end="\n\n")
+        lines = zip(*(_padded(own, key in numeric) for key, own in columns.items()), strict=True)
+        print(*("   ".join(line).rstrip() for line in lines), sep="\n", flush=True)
+        return
+    least = {k: w if k in numeric else min(w, _LEAST_TEXT_WIDTH) for k, w in widths.items()}
+    if sum(least.values()) + 2 * len(least) > shutil.get_terminal_size().columns:
+        for at, row in enumerate(listed):
+            print_fields(row, title=None if at else title)
+            print()
+        return
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False)
+    for key, (heading, *_) in columns.items():
+        justify: Literal["right", "left"] = "right" if key in numeric else "left"
+        narrow = least[key] == widths[key]
+        table.add_column(Text(heading), justify=justify, no_wrap=narrow, overflow="fold")
+    for line in islice(zip(*columns.values(), strict=True), 1, None):
+        table.add_row(*map(Text, line))
     _print(table, title)
+
+
+def _padded(texts: list[str], to_the_right: bool) -> list[str]:
+    """A column for a pipe: its heading, a rule, and its cells."""
+    from rich.cells import cell_len
+
+    width = min(max(map(cell_len, texts)), _MOST_PADDED_WIDTH)
+    gaps = [(text, " " * (width - cell_len(text))) for text in [texts[0], "-" * width, *texts[1:]]]
+    return [gap + text if to_the_right else text + gap for text, gap in gaps]
 
 
 def _with_items_named(rows: list[Cells]) -> list[Cells]:

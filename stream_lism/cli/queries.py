@@ -24,28 +24,22 @@ FirstItem = Annotated[str, typer.Argument(metavar="A", help="An item's id or nam
 @commands.command(rich_help_panel=PANEL)
 @grouped
 def count(
-    a: FirstItem,
+    items: Annotated[list[str], typer.Argument(metavar="ITEM...", help="Ids or names.")],
     source: QueryOptions,
     output: Output,
-    b: Annotated[str | None, typer.Argument(metavar="B", help="Another item.")] = None,
 ) -> None:
-    """Count the baskets that hold an item, or a pair."""
+    """Count the baskets that hold all these items."""
     if source.exclude:
         raise InputError("--exclude does not change counts")
     with output.waiting("Counting"):
-        answers = source.answers()
-        baskets, window = answers.count(a, b), answers.window()
+        answers = source.answers(counting=True)
+        baskets = answers.count(*items)
     if output.for_a_person:
         print(cell_text(baskets), flush=True)
         if not baskets:
-            offer_spellings(answers, a, b)
+            offer_spellings(answers, *items)
     else:
-        output.write([{"items": [a] if b is None else [a, b], "count": baskets}])
-    if window.days:
-        days = "day counts" if window.days == 1 else f"{window.days} days count"
-        note(f"Only the newest {days}.")
-    if window.half_life_days:
-        note(f"A basket's weight halves every {window.half_life_days:g} days.")
+        output.write([{"items": items, "count": baskets}])
 
 
 @commands.command(rich_help_panel=PANEL)
@@ -59,7 +53,7 @@ def related(
 ) -> None:
     """List the items most consistently bought with this one."""
     with output.waiting("Reading"):
-        answers = source.mined(mining)
+        answers = source.answers(mining)
         found = answers.related(item, top)
     _show_items(output, found, lambda row: {"Consistency": row.score})
     if not found and output.for_a_person:
@@ -77,7 +71,7 @@ def substitutes(
 ) -> None:
     """List the items that are bought in this one's place."""
     with output.waiting("Reading"):
-        answers = source.mined(mining)
+        answers = source.answers(mining)
         found = answers.substitutes(item, top)
     _show_items(output, found, lambda row: {"Score": row.score})
     if not found and output.for_a_person:
@@ -95,7 +89,7 @@ def explain(
 ) -> None:
     """Tell why a pair of items is linked, or is not."""
     with output.waiting("Reading"):
-        answers = source.mined(mining)
+        answers = source.answers(mining)
         told = answers.explain(a, b)
     first, second = told_apart(told.items, told.names)
     cells = {
@@ -131,7 +125,7 @@ def suggest(
     """Complete a cart."""
     if carts is None:
         with output.waiting("Reading"):
-            found = source.mined(mining).suggest(items or [], top)
+            found = source.answers(mining).suggest(items or [], top)
         if output.for_a_person:
             _show_items(output, found, lambda row: {"Score": row.score, "Why": row.reason})
         else:
@@ -144,7 +138,7 @@ def suggest(
 
     listed = read_carts(carts)
     with output.progress("Completing carts", len(listed)) as advance:
-        answers, completions = source.mined(mining), Found[CompletedCart]()
+        answers, completions = source.answers(mining), Found[CompletedCart]()
         for cart in listed:
             completions.append(CompletedCart(cart, answers.suggest(cart, top)))
             advance(1)

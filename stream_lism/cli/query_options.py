@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
@@ -11,70 +11,80 @@ from stream_lism.cli.options import (
     ExcludeOption,
     FileOptions,
     MiningOptions,
-    WindowOptions,
+    ScopeOptions,
     read_baskets,
     settings_from,
 )
 from stream_lism.cli.output import note
 from stream_lism.model.errors import InputError, NoSnapshotError
 from stream_lism.model.items import clean_item
+from stream_lism.model.scope import Scope
+from stream_lism.model.tables import statement_of
 
 if TYPE_CHECKING:
     from stream_lism.query.answers import Answers
     from stream_lism.query.local_client import LocalClient
 
 _NO_FLAGS = MiningOptions()
+Stated = TypeVar("Stated", bound="Answers")
 
 
 @dataclass(frozen=True, kw_only=True)
 class QueryOptions:
-    """The options of every query: `--file`, `--exclude`, `--config`, and how to read and count."""
+    """The options of every query: where the baskets are, which of them, and how to read them."""
 
     file: Annotated[
         str | None,
         typer.Option("--file", metavar="FILE", help="Answer from this file, with no server."),
     ] = None
+    view: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="A view that the worker keeps.", rich_help_panel="Scope"),
+    ] = None
     exclude: ExcludeOption = None
     config: ConfigOption = None
-    window: WindowOptions
+    scope: ScopeOptions
     reading: FileOptions
 
-    def answers(self, mining: MiningOptions = _NO_FLAGS) -> "Answers":
-        """For queries that count. Live, the window is the snapshot's unless a flag gives one."""
+    def answers(self, mining: MiningOptions = _NO_FLAGS, *, counting: bool = False) -> "Answers":
+        """The answers for the scope, which is stated unless it is everything.
+
+        A query that is only `counting` can change the service's window without mining again.
+        """
         if self.file is not None:
             return self.from_file(self.file, mining)
         from stream_lism.query.client import Client
         from stream_lism.storage.redis.connection import open_store
 
-        _refuse(self.reading.given | mining.given | {"exclude": self.exclude})
-        settings = settings_from(self.config, self.window)
-        window = settings.window if self.window.given else None
-        return Client.from_store(open_store(settings.redis), window=window)
-
-    def mined(self, mining: MiningOptions) -> "Answers":
-        """For queries that read what was mined. Live, the worker has already chosen the window."""
-        if self.file is None:
-            _refuse(self.window.given)
-        return self.answers(mining)
-
-    def from_file(self, file: str, mining: MiningOptions) -> "LocalClient":
-        from stream_lism.query.local_client import LocalClient
-
-        settings = settings_from(self.config, self.reading, self.window, mining)
-        baskets = read_baskets(file, settings)
-        if self.exclude:
-            from stream_lism.cli.exclusion_matches import note_matches_in
-
-            note_matches_in(self.exclude, baskets)
-        return LocalClient.from_settings(baskets, settings, self.exclude or ())
-
-
-def _refuse(flags: dict[str, object]) -> None:
-    for name, value in flags.items():
-        if value is not None:
+        for name in self.reading.given | mining.given | ({"exclude": 1} if self.exclude else {}):
             raise InputError(
                 f"--{name.replace('_', '-')} needs --file: a running service has its own settings"
             )
+        settings, scope = settings_from(self.config, self.scope.window), self.scope.scope()
+        window = settings.window if counting and not settings.window.everything else None
+        window = window if self.scope.window.given else None
+        client = Client.from_store(open_store(settings.redis), window=window)
+        return _stated((client.view(self.view) if self.view else client).scoped(scope))
+
+    def from_file(self, file: str, mining: MiningOptions) -> "LocalClient":
+        from stream_lism.query.local_client import LocalClient, analysis_of
+
+        settings = settings_from(self.config, self.reading, self.scope.level, mining)
+        scope = settings.scope().narrowed(self.scope.scope())
+        baskets = read_baskets(file, settings, scope)
+        analysis = analysis_of(baskets, scope, settings.mining, self.exclude or ())
+        if self.exclude:
+            from stream_lism.cli.exclusion_matches import note_matches_in
+
+            note_matches_in(self.exclude, analysis.ledger.baskets)
+        return _stated(LocalClient.of(scope, lambda: analysis))
+
+
+def _stated(answers: Stated) -> Stated:
+    scope, excluded = answers.scope(), sorted(answers.exclusions().entries)
+    if excluded or scope != Scope(time_zone=scope.time_zone):
+        note(statement_of(scope, excluded))
+    return answers
 
 
 def offer_spellings(answers: "Answers", *items: str | None) -> None:

@@ -12,6 +12,7 @@ from stream_lism.cli.option_groups import grouped
 from stream_lism.cli.options import (
     ConfigOption,
     FileOptions,
+    LevelOption,
     MiningOptions,
     WindowOptions,
     read_raw_baskets,
@@ -69,6 +70,7 @@ def demo(
 def run(
     output: Output,
     mining: MiningOptions,
+    level: LevelOption,
     window: WindowOptions,
     reading: FileOptions,
     file: Annotated[
@@ -82,7 +84,7 @@ def run(
     from stream_lism.service.consumer import Consumer
     from stream_lism.service.worker import Worker
 
-    settings = settings_from(config, mining, window, reading)
+    settings = settings_from(config, mining, level, window, reading)
     if file is not None:
         with output.waiting("Reading"):
             baskets = read_raw_baskets(file, settings)
@@ -113,6 +115,7 @@ def consume(
 @grouped
 def worker(
     mining: MiningOptions,
+    level: LevelOption,
     window: WindowOptions,
     once: Annotated[bool, typer.Option("--once", help="Exit after one snapshot.")] = False,
     config: ConfigOption = None,
@@ -120,7 +123,7 @@ def worker(
     """Turn the counts into snapshots. Of several workers, one is active."""
     from stream_lism.service.worker import Worker
 
-    settings = settings_from(config, mining, window)
+    settings = settings_from(config, mining, level, window)
     with servers(settings) as (broker, store):
         _run_roles([Worker(settings, broker, store, once=once)], settings)
 

@@ -3,20 +3,15 @@
 `item` and `items` hold item ids. `name` and `names` hold display names, which fall back to the ids.
 """
 
+import hashlib
 from collections.abc import Iterable, Sequence
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
+import msgspec
 from msgspec import Struct
 
-Row = TypeVar("Row")
-
-
-class Found(list[Row], Generic[Row]):
-    """A list of results with notes for a person: why it is empty, truncated or estimated."""
-
-    def __init__(self, rows: Iterable[Row] = (), notes: Iterable[str] = ()) -> None:
-        super().__init__(rows)
-        self.notes = list(notes)
+from stream_lism.model.tables import Found as Found
+from stream_lism.model.tables import OneRow
 
 
 class Link(Struct, frozen=True):
@@ -79,7 +74,7 @@ class PairCounts(Struct, frozen=True):
     total: float = 0
 
 
-class SnapshotInfo(Struct, frozen=True):
+class SnapshotInfo(Struct, OneRow, frozen=True):
     """One published version of the itemsets. `created` is in seconds since the epoch."""
 
     version: int
@@ -92,7 +87,7 @@ class SnapshotInfo(Struct, frozen=True):
     notes: tuple[str, ...] = ()
 
 
-class Status(Struct, frozen=True):
+class Status(Struct, OneRow, frozen=True):
     """The feed's totals and health. `pairs` is the paper's total count."""
 
     baskets: int = 0
@@ -108,6 +103,12 @@ class Status(Struct, frozen=True):
     snapshot: SnapshotInfo | None = None
     snapshot_age_seconds: float | None = None
     warnings: tuple[str, ...] = ()
+
+
+def digest_of(itemsets: Iterable[Itemset]) -> str:
+    """SHA-256 of the compact JSON `[[id, [member, ...]], ...]`, with ids and members sorted."""
+    listed = sorted((itemset.id, sorted(itemset.items)) for itemset in itemsets)
+    return hashlib.sha256(msgspec.json.encode(listed)).hexdigest()
 
 
 def told_apart(items: Sequence[str], names: Sequence[str]) -> list[str]:
@@ -132,7 +133,7 @@ class Intent(Struct, frozen=True):
 Stage = Literal["unknown", "excluded", "count", "evidence", "consistency", "denoising", "pending"]
 
 
-class Explanation(Struct, frozen=True):
+class Explanation(Struct, OneRow, frozen=True):
     """A pair's way through the stages. `stage` is the one that dropped it, or the last one."""
 
     items: tuple[str, str]

@@ -1,10 +1,12 @@
 """The questions that can be asked, whatever holds the answers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from datetime import date
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from stream_lism.mining.item_index import Entry, Lookup, Part
 from stream_lism.mining.links import explanation
@@ -24,16 +26,43 @@ from stream_lism.model.results import (
     SnapshotInfo,
     Suggestion,
 )
+from stream_lism.model.scope import Conditions, Scope, ScopeChoices
+from stream_lism.settings.window import WindowSettings
 
 if TYPE_CHECKING:
     import networkx as nx
 
+    from stream_lism.analysis.pipeline import Analysis
     from stream_lism.baskets.batch import Baskets
+    from stream_lism.counts.ledger import Ledger
     from stream_lism.mining.frequent.results import FrequentItemsets, Rules
     from stream_lism.mining.mined import Mined
-    from stream_lism.settings.window import WindowSettings
 
 Item = str | int
+Arguments = ParamSpec("Arguments")
+Row = TypeVar("Row")
+Asked = TypeVar("Asked", bound="Answers")
+
+
+def stating_scope(
+    row_type: type[Row],
+) -> Callable[
+    [Callable[Concatenate[Asked, Arguments], Found[Row]]],
+    Callable[Concatenate[Asked, Arguments], Found[Row]],
+]:
+    """Makes a query's result tell its scope, its exclusions and, even if empty, its columns."""
+
+    def decorate(query: Callable[..., Found[Row]]) -> Callable[..., Found[Row]]:
+        @wraps(query)
+        def stated(answers: "Answers", /, *arguments: Any, **options: Any) -> Found[Row]:
+            found = query(answers, *arguments, **options)
+            found.row_type, (found.scope, exclusions) = row_type, answers._basis()
+            found.excluded = sorted(exclusions.entries)
+            return found
+
+        return stated
+
+    return decorate
 
 
 class Answers(ABC):
@@ -43,21 +72,25 @@ class Answers(ABC):
     list whose `notes` say why it is empty or cut short.
     """
 
+    @stating_scope(Itemset)
     def itemsets(
         self, item: Item | None = None, *, top: int | None = None, offset: int = 0
     ) -> Found[Itemset]:
         """All the itemsets, or those that hold one item, best first."""
         _check_range(top, offset)
         if item is None:
-            return self._ranked(offset, top)
+            ranked = self._ranked(offset, top)
+            ranked.first_rank = offset + 1
+            return ranked
         entry, obstacle = self._entry(item, "itemsets", "overflow")
         if not entry.itemsets:
             return Found([], [obstacle or f"{entry.name} is in no itemset."])
         own, end = entry.itemsets, None if top is None else offset + top
         if entry.overflow and (end is None or end > len(own)):
             own = self._itemsets_of(entry.item, end)
-        return Found(own[offset:end])
+        return Found(own)[offset:end]
 
+    @stating_scope(Neighbour)
     def related(self, item: Item, top: int | None = None) -> Found[Neighbour]:
         """The items most consistently bought with this one."""
         _check_range(top)
@@ -66,6 +99,7 @@ class Answers(ABC):
             return Found([], [obstacle])
         return explanation.related(entry.item, _neighbours(entry), top)
 
+    @stating_scope(Neighbour)
     def substitutes(self, item: Item, top: int | None = None) -> Found[Neighbour]:
         """The items that are bought with the same things as this one, but instead of it."""
         _check_range(top)
@@ -74,6 +108,7 @@ class Answers(ABC):
             return Found([], [obstacle])
         return explanation.substitutes(entry.item, _neighbours(entry), top)
 
+    @stating_scope(Suggestion)
     def suggest(self, cart: Iterable[Item], top: int = 10) -> Found[Suggestion]:
         """The items most likely to join a cart, each with its reason."""
         lookup = self._look_up(cart_items(cart), ("itemsets", "weights", "substitutes"))
@@ -101,25 +136,24 @@ class Answers(ABC):
         one, other = (e.profile or ItemProfile(e.name or e.item) for e in (first, second))
         return explanation.explain(first.item, second.item, counts, one, other, lookup.calibration)
 
-    def count(self, a: Item, b: Item | None = None) -> float:
-        """How many baskets hold the item, or both items. It is whole, but under a half-life."""
-        items = [required_item(a)] if b is None else [required_item(a), required_item(b)]
+    def count(self, a: Item, b: Item | None = None, *more: Item) -> float:
+        """How many baskets hold all the items. It is whole, but under a half-life."""
+        items = [required_item(item) for item in (a, b, *more) if item is not None]
         with suppress(NoSnapshotError):
             items = [_unambiguous(entry).item for entry in self._look_up(items, ()).entries]
-        if b is None:
-            return self._pair_counts(items[0], None, bulk=True).occurrences[0]
-        return self._pair_counts(items[0], items[1], bulk=True).together
+        return self._count(items)
 
-    def links(self, items: Iterable[Item]) -> list[Link]:
+    @stating_scope(Link)
+    def links(self, items: Iterable[Item]) -> Found[Link]:
         """The edges of the consistency graph among these items."""
         entries = self._look_up(cart_items(items), ("profile",)).entries
         linked = {entry.item: entry.profile.links for entry in entries if entry.profile}
-        return [
+        return Found(
             Link((a, b), links[b])
             for a, links in linked.items()
             for b in sorted(links.keys() & linked.keys())
             if a < b
-        ]
+        )
 
     def frequent(self, min_support: float, **options: Any) -> "FrequentItemsets":
         """Frequent itemsets. `min_support` is a count, or a share below 1."""
@@ -152,6 +186,71 @@ class Answers(ABC):
         except OSError as error:
             raise InputError(f"cannot write {path}: {error.strerror or error}") from None
 
+    def scoped(
+        self,
+        scope: Scope | None = None,
+        *,
+        level: str | Iterable[str] | None = None,
+        where: Conditions | None = None,
+        first_day: date | str | None = None,
+        last_day: date | str | None = None,
+        window_days: int | None = None,
+        half_life_days: float | None = None,
+    ) -> "Answers":
+        """The same queries on fewer baskets, or at another level. They are mined when first asked.
+
+        Give a `Scope` or its parts. Those that are not given stay as they are here.
+        """
+        window = WindowSettings().updated(days=window_days, half_life_days=half_life_days)
+        parts = window.scope(level=level, where=where, first_day=first_day, last_day=last_day)
+        if (scope or parts) == parts == Scope():
+            return self
+        own = self.scope()
+        narrowed = own.narrowed(scope or Scope()).narrowed(parts)
+        return self if narrowed == own else self._in_scope(narrowed)
+
+    def window(self) -> WindowSettings:
+        """The stretch of time that counts and baskets are read from."""
+        own = self.scope()
+        return WindowSettings().updated(days=own.window_days, half_life_days=own.half_life_days)
+
+    def ledger(self) -> "Ledger":
+        """The scope's baskets, item by item, with the catalogue applied."""
+        return self.analysis().leaves
+
+    def baskets(self) -> "tuple[Baskets, float]":
+        """The scope's baskets at its level, and what share of them was kept."""
+        analysis = self.analysis()
+        if not analysis.ledger.thinned:
+            return analysis.ledger.baskets, 1.0
+        return analysis.counts.baskets, analysis.counts.sample
+
+    @abstractmethod
+    def scope(self) -> Scope:
+        """Which baskets the answers are about, and at which level."""
+
+    @abstractmethod
+    def choices(self) -> ScopeChoices:
+        """The levels, views, attributes and dates that can be asked for."""
+
+    @abstractmethod
+    def view(self, name: str) -> "Answers":
+        """The same queries on a scope that the worker keeps current."""
+
+    @abstractmethod
+    def analysis(self) -> "Analysis":
+        """The scope's baskets as they are now, and all that can be worked out from them."""
+
+    @abstractmethod
+    def _in_scope(self, scope: Scope) -> "Answers": ...
+
+    def _basis(self) -> tuple[Scope, Exclusions]:
+        """What the latest answer rested on. It must be cheap."""
+        return self.scope(), self.exclusions()
+
+    def _count(self, items: list[str]) -> float:
+        return self.analysis().count(items)
+
     @abstractmethod
     def snapshot(self) -> SnapshotInfo:
         """Which version of the itemsets the answers come from."""
@@ -163,14 +262,6 @@ class Answers(ABC):
     @abstractmethod
     def item_names(self) -> dict[str, str]:
         """Every item's id, with its display name."""
-
-    @abstractmethod
-    def window(self) -> "WindowSettings":
-        """The stretch of time that counts and baskets are read from."""
-
-    @abstractmethod
-    def baskets(self) -> "tuple[Baskets, float]":
-        """The window's baskets, and what share of them was kept."""
 
     @abstractmethod
     def exclusions(self) -> Exclusions:

@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING, Self
 
 from stream_lism.mining.item_index import Lookup, Part
 from stream_lism.model.changes import Change
-from stream_lism.model.errors import NoSnapshotError
+from stream_lism.model.errors import InputError, NoSnapshotError
 from stream_lism.model.exclusions import Exclusions
 from stream_lism.model.results import Found, Itemset, PairCounts, SnapshotInfo, Status
+from stream_lism.model.scope import Scope, ScopeChoices
 from stream_lism.query.answers import Answers
 from stream_lism.settings.loading import load_settings
 from stream_lism.settings.mining import MiningSettings
@@ -19,6 +20,7 @@ from stream_lism.storage.redis.snapshot.lookups import Lookups
 from stream_lism.storage.redis.status import read_status
 
 if TYPE_CHECKING:
+    from stream_lism.analysis.pipeline import Analysis
     from stream_lism.baskets.batch import Baskets
     from stream_lism.mining.mined import Mined
 
@@ -90,6 +92,39 @@ class Client(Answers):
         from stream_lism.storage.redis.ledger.reader import read_baskets
 
         return read_baskets(self._store, self.window())
+
+    def scope(self) -> Scope:
+        return self.window().scope()
+
+    def choices(self) -> ScopeChoices:
+        return self.analysis().choices
+
+    def view(self, name: str) -> Answers:
+        raise InputError(f"there is no view called {name}")
+
+    def analysis(self) -> "Analysis":
+        return self._analysis_of(Scope())
+
+    def _analysis_of(self, scope: Scope) -> "Analysis":
+        from stream_lism.analysis.pipeline import Analysis
+        from stream_lism.counts.ledger import Ledger
+
+        return Analysis(Ledger(self.baskets()[0]), scope, MiningSettings(), self.exclusions())
+
+    def _in_scope(self, scope: Scope) -> Answers:
+        from stream_lism.query.local_client import LocalClient
+
+        return LocalClient.of(scope, lambda: self._analysis_of(scope))
+
+    def _basis(self) -> tuple[Scope, Exclusions]:
+        about = self._lookups.about or snapshots.read_about(self._store)
+        return WindowSettings.model_construct(**about.window).scope(), about.exclusions
+
+    def _count(self, items: list[str]) -> float:
+        if len(items) > 2:
+            return super()._count(items)
+        counts = self._pair_counts(items[0], items[1] if items[1:] else None, bulk=True)
+        return counts.together if items[1:] else counts.occurrences[0]
 
     def exclusions(self) -> Exclusions:
         return read_exclusions(self._store)

@@ -3,13 +3,16 @@
 from typing import TYPE_CHECKING, Any
 
 from stream_lism.model.results import Found, Itemset
+from stream_lism.model.scope import Scope
 from stream_lism.query.local_client import LocalClient
 from stream_lism.settings.files import FileSettings
 
 if TYPE_CHECKING:
     from stream_lism.mining.frequent.results import FrequentItemsets, Rules
 
-_READING = {"exclude", "window_days", "catalogue", "level", *FileSettings.model_fields}
+_READING = {"exclude", "catalogue", *Scope.__struct_fields__, *FileSettings.model_fields} - {
+    "half_life_days"
+}
 
 
 def mine(baskets: Any, **options: Any) -> Found[Itemset]:
@@ -23,7 +26,8 @@ def mine(baskets: Any, **options: Any) -> Found[Itemset]:
     """
     client = LocalClient(baskets, **options)
     itemsets = client.itemsets()
-    return Found(itemsets, [*client.notes, *itemsets.notes])
+    itemsets.notes[:0] = client.notes
+    return itemsets
 
 
 def frequent(baskets: Any, min_support: float, **options: Any) -> "FrequentItemsets":

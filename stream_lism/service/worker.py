@@ -13,7 +13,7 @@ from stream_lism.mining.pipeline import mine_counts
 from stream_lism.mining.suggestions.fit import fit_model
 from stream_lism.model.errors import LismError, OutageError, SettingsError
 from stream_lism.model.exclusions import Exclusions
-from stream_lism.model.results import Itemset, SnapshotInfo
+from stream_lism.model.results import Itemset, SnapshotInfo, digest_of
 from stream_lism.service import metrics
 from stream_lism.service.publisher import Publisher, ensure_output_topic
 from stream_lism.service.refitter import Refitter
@@ -21,7 +21,6 @@ from stream_lism.service.role import Role
 from stream_lism.settings.loading import Settings
 from stream_lism.storage.blocks.making import lineage_of
 from stream_lism.storage.kafka.broker import Broker
-from stream_lism.storage.kafka.output_messages import digest_of
 from stream_lism.storage.redis.connection import Store, redis_errors, refuse_eviction
 from stream_lism.storage.redis.ledger.definition import Definition, read_feed
 from stream_lism.storage.redis.ledger.manifests import read_manifests

@@ -10,6 +10,7 @@ import msgspec
 from pydantic import Field, ValidationError
 
 from stream_lism.model.errors import SettingsError
+from stream_lism.model.scope import Scope
 from stream_lism.settings.feed import CatalogueSettings, FeedSettings
 from stream_lism.settings.files import FileSettings
 from stream_lism.settings.mining import MiningSettings
@@ -42,6 +43,10 @@ class Settings(Section):
     retention: RetentionSettings = Field(default_factory=RetentionSettings.model_construct)
     web: WebSettings = Field(default_factory=WebSettings.model_construct)
     monitoring: MonitoringSettings = Field(default_factory=MonitoringSettings.model_construct)
+
+    def scope(self) -> Scope:
+        """The scope of the main results."""
+        return self.window.scope(level=self.catalogue.level)
 
 
 def load_settings(config: Path | None = None) -> Settings:

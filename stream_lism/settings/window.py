@@ -1,9 +1,11 @@
 """Which stretch of event time counts, chosen when the counts are read."""
 
+from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import Field, field_validator
 
+from stream_lism.model.scope import Scope
 from stream_lism.settings.section import Section
 
 
@@ -30,6 +32,11 @@ class WindowSettings(Section):
     @property
     def everything(self) -> bool:
         return self.days is None and self.half_life_days is None
+
+    def scope(self, **parts: Any) -> Scope:
+        """A scope with this window, and the other parts that `Scope.of` takes."""
+        window: dict[str, Any] = {"window_days": self.days, "half_life_days": self.half_life_days}
+        return Scope.of(**window | parts, time_zone=self.time_zone)
 
     def weight(self, age_in_days: int) -> float:
         """What one basket of this age counts for: 0 outside the window."""

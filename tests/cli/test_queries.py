@@ -100,8 +100,9 @@ def test_mine_takes_exclusions_and_a_catalogue_and_writes_a_report(run, shop_fil
     catalogue.write_text("\n".join(["item,name,category", "tea,Assam,", *lines]))
     flags = ["--json", "--catalogue", catalogue, "--exclude", "s*s", "--exclude", "salsa"]
     rows = run("mine", shop_file, *flags, "--level", "category", "--report", report).rows
-    found = [sorted(row["names"]) for row in rows]
-    assert ["Assam", "jam"] in found
+    assert {"Assam (no category)", "cheese"} <= {name for row in rows for name in row["names"]}
+    found = [sorted(row["items"]) for row in rows]
+    assert ["jam", "tea"] in found
     assert ["avocado", "beans", "tortillas"] in found
     assert ["basil", "cheese", "pasta", "sauce"] in found
     assert "Assam" in report.read_text("utf-8")
@@ -167,7 +168,7 @@ def test_a_closed_pipe_is_quiet(shop_file):
         (["mine", "missing.csv", "--report", "nowhere/r.html"], "no folder"),
         (["mine", "missing.csv", "--min-size", "1"], "min_size"),
         (["itemsets", "--method", "paper"], "--method needs --file"),
-        (["related", "tea", "--window-days", "3"], "--window-days needs --file"),
+        (["related", "tea", "--min-size", "3"], "--min-size needs --file"),
         (["graph", "baskets.csv"], "must end in .graphml"),
         (["suggest", "tea", "--carts", "carts.jsonl"], "one way"),
     ],

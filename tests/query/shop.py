@@ -10,13 +10,12 @@ from stream_lism.counts.window import count_window
 from stream_lism.mining.pipeline import mine_counts
 from stream_lism.mining.suggestions.fit import fit_model
 from stream_lism.model.exclusions import Exclusions
-from stream_lism.model.results import Itemset, Link, SnapshotInfo
+from stream_lism.model.results import Itemset, Link, SnapshotInfo, digest_of
 from stream_lism.settings.loading import load_settings
 from stream_lism.settings.mining import MiningSettings
 from stream_lism.settings.window import WindowSettings
 from stream_lism.storage.kafka.broker import Message
 from stream_lism.storage.kafka.memory import MemoryBroker
-from stream_lism.storage.kafka.output_messages import digest_of
 from stream_lism.storage.redis.snapshot.tables import read_snapshot, write_model, write_snapshot
 
 TOKEN = "the-active-worker"

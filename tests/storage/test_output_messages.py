@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from stream_lism.model.changes import changes_between
-from stream_lism.storage.kafka.output_messages import Replica, digest_of, json_schema, messages_for
+from stream_lism.model.results import digest_of
+from stream_lism.storage.kafka.output_messages import Replica, json_schema, messages_for
 from tests.query.shop import AWKWARD, info_of, itemset
 
 SCHEMA = Path(__file__).parents[2] / "docs" / "output-message.schema.json"

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -35,4 +36,4 @@ def test_only_the_data_sets_may_be_missing_when_skips_are_forbidden(tmp_path, fo
         capture_output=True,
         text=True,
     )
-    assert done.stdout.splitlines()[-1].startswith(f"{outcome} in")
+    assert re.sub(r", \d+ warnings", "", done.stdout.splitlines()[-1]).startswith(f"{outcome} in")

@@ -91,7 +91,7 @@ def test_csv_holds_the_selection_and_no_formula(api):
     reply = api.get("/api/itemsets.csv", params={"search": "hyperlink"})
     assert reply.content.startswith(b"\xef\xbb\xbf")
     (row,) = csv.DictReader(io.StringIO(reply.content.decode("utf-8-sig")))
-    assert set(json.loads(row["items"])) == set(FORMULA)
+    assert set(row["items"].removeprefix("'").split(" | ")) == set(FORMULA)
     assert row["name"].startswith("'")
 
 

@@ -30,7 +30,7 @@ def frequent_itemsets(
     A closed set has no superset with the same support, and a maximal one has no frequent superset,
     whatever the size limits. More than `limit` sets is an error that names a workable threshold.
 
-    >>> from stream_lism.baskets.rules import from_rows
+    >>> from stream_lism.baskets.packing import from_rows
     >>> baskets = from_rows([["jam", "tea"], ["jam", "scone", "tea"], ["tea"]])
     >>> [(found.items, found.support) for found in frequent_itemsets(baskets, 2, kind="closed")]
     [(('tea',), 3), (('jam', 'tea'), 2)]

@@ -52,7 +52,7 @@ def association_rules(
     With `negative`, the rules are "A, so not B" for frequent items that meet less often than by
     chance, or never. `min_confidence` then applies to "not B"; the measures remain those of B.
 
-    >>> from stream_lism.baskets.rules import from_rows
+    >>> from stream_lism.baskets.packing import from_rows
     >>> baskets = from_rows([["jam", "tea"], ["jam", "tea"], ["tea"], ["milk"]])
     >>> [(rule.if_, rule.then, rule.interest) for rule in association_rules(baskets, 2, 0.9)]
     [(('jam',), ('tea',), 0.25)]

@@ -1,13 +1,12 @@
 """The output topic's messages: how to write the next version, and how to read a copy back."""
 
-import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import msgspec
 from msgspec.structs import asdict
 
-from stream_lism.model.results import Itemset, SnapshotInfo
+from stream_lism.model.results import Itemset, SnapshotInfo, digest_of
 from stream_lism.storage.kafka.broker import Message
 
 SNAPSHOT_KEY = b"snapshot"
@@ -38,12 +37,6 @@ def json_schema() -> dict[str, Any]:
         "title": "stream-lism output message",
         **msgspec.json.schema(ItemsetMessage | SnapshotMessage),
     }
-
-
-def digest_of(itemsets: Iterable[Itemset]) -> str:
-    """SHA-256 of the compact JSON `[[id, [member, ...]], ...]`, with ids and members sorted."""
-    listed = sorted((itemset.id, sorted(itemset.items)) for itemset in itemsets)
-    return hashlib.sha256(msgspec.json.encode(listed)).hexdigest()
 
 
 class Replica:

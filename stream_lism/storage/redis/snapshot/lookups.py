@@ -56,7 +56,7 @@ class Lookups:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._about: About | None = None
+        self.about: About | None = None
         self._keys: dict[tuple[Part, ...], list[bytes]] = {}
         self._answered: set[tuple[str, Part]] = set()
 
@@ -94,7 +94,7 @@ class Lookups:
         return from_one_revision(self._store, read_in_slices)
 
     def _read(self, texts: Sequence[str], parts: tuple[Part, ...]) -> Lookup:
-        about, keys = self._about, self._keys.get(parts) or self._keys_for(parts)
+        about, keys = self.about, self._keys.get(parts) or self._keys_for(parts)
         arguments = len(keys), *keys, about.revision if about else b"", len(parts), *texts
         send: Callable[..., Any] = self._store.redis.execute_command
         with redis_errors():
@@ -103,7 +103,7 @@ class Lookups:
             except NoScriptError:
                 header, popular, excluded, *rows = send("EVAL", _LOOK_UP, *arguments)
         if about is None or header is not None:
-            about = self._about = About.from_fields(
+            about = self.about = About.from_fields(
                 dict(zip(header[::2], header[1::2], strict=True))
             )
         return Lookup(
