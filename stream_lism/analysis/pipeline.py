@@ -11,12 +11,12 @@ import numpy as np
 
 from stream_lism.analysis.levels import at_level, level_names, mission_level
 from stream_lism.analysis.scope import in_scope, scope_choices
-from stream_lism.baskets.batch import Baskets, concatenate
+from stream_lism.baskets.batch import concatenate
 from stream_lism.baskets.ragged import starts_of
 from stream_lism.baskets.shoppers import without_shared_cards
 from stream_lism.counts.ledger import Ledger, ThinnedDay
 from stream_lism.counts.pairs import count
-from stream_lism.counts.window import WindowCounts, basket_weights, count_window
+from stream_lism.counts.window import WindowCounts, count_window
 from stream_lism.model.exclusions import Exclusions
 from stream_lism.model.results import Itemset, SnapshotInfo, digest_of
 from stream_lism.model.scope import Scope, ScopeChoices
@@ -60,7 +60,7 @@ class Analysis:
 
     @cached_property
     def counts(self) -> WindowCounts:
-        return count_window(self.ledger.baskets, self._decay)
+        return count_window(self.ledger, self._decay)
 
     @cached_property
     def mined(self) -> "Mined":
@@ -108,20 +108,7 @@ class Analysis:
 
     def count(self, items: Sequence[str]) -> float:
         """The baskets that hold all these items. It is whole, but under a half-life."""
-        ledger = self.ledger
-        holding = _holding(ledger.baskets, items)
-        if not self.scope.half_life_days and not ledger.thinned:
-            return int(holding.sum())
-        total = float(basket_weights(ledger.baskets, self._decay, np.inf)[holding].sum())
-        days = [own.day for own in ledger.thinned]
-        newest = max([*days, int(np.nanmax(ledger.baskets.times, initial=0)) // 86_400])
-        for own in ledger.thinned:
-            if len(items) > 2:
-                held = _holding(own.sample, items).sum() / own.share
-            else:
-                pair = own.counts.of_pair(items[0], items[-1])
-                held = pair.together if len(items) == 2 else pair.occurrences[0]
-            total += held * self._decay.weight(newest - own.day)
+        total = self.counts.count(items)
         return total if self.scope.half_life_days else round(total)
 
     @property
@@ -153,10 +140,3 @@ def _thinned_at_level(ledger: Ledger, level: Sequence[str]) -> list[ThinnedDay]:
         replace(own, sample=sample, counts=count(sample).scaled(1 / own.share))
         for own, sample in zip(ledger.thinned, days, strict=True)
     ]
-
-
-def _holding(baskets: Baskets, items: Sequence[str]) -> np.ndarray:
-    wanted = np.fromiter(map(set(items).__contains__, baskets.items), bool, len(baskets.items))
-    lines = np.flatnonzero(wanted[baskets.members])
-    held = np.bincount(np.searchsorted(baskets.starts, lines, "right") - 1, minlength=len(baskets))
-    return np.asarray(held == len(items))

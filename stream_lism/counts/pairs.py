@@ -80,6 +80,13 @@ class Counts:
             self.items, self.triangle.scaled(weight), marginals, occurrences, self.baskets * weight
         )
 
+    def among(self, items: Sequence[str]) -> "Counts":
+        """The same counts over a larger vocabulary."""
+        zeros = np.zeros(len(items), np.int64)
+        none = Triangle(len(items), zeros[:0], np.empty(0, key_type(len(items))))
+        blank = Counts(items, none, zeros, zeros, 0)
+        return sum_counts([blank, self])
+
     def __add__(self, other: "Counts") -> "Counts":
         return sum_counts([self, other])
 
@@ -87,7 +94,7 @@ class Counts:
 def count(baskets: Baskets) -> Counts:
     """Count every pair of items in every basket, in time proportional to the number of pairs.
 
-    >>> from stream_lism.baskets.rules import from_rows
+    >>> from stream_lism.baskets.packing import from_rows
     >>> count(from_rows([["jam", "tea"], ["jam", "scone", "tea"]])).of_pair("jam", "tea").together
     2
     """

@@ -1,60 +1,165 @@
-"""What mining reads: the counts and baskets of a window, at one point in time."""
+"""What mining reads: the baskets of a window of time, and what each of them counts for."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from stream_lism.baskets.batch import Baskets, Floats
+from stream_lism.baskets.batch import Baskets, Floats, Mask, concatenate
 from stream_lism.baskets.days import days_in_file, groups_of
+from stream_lism.baskets.ragged import Integers
+from stream_lism.counts.executor import THREADS, Executor
+from stream_lism.counts.ledger import Ledger, ThinnedDay
 from stream_lism.counts.pairs import Counts, count, sum_counts
 from stream_lism.model.errors import InputError
 from stream_lism.model.items import LARGEST_ORDINARY_BASKET
 from stream_lism.settings.window import WindowSettings
 
+# Past this share of the baskets, bulk orders are the feed's business rather than its noise...
+MOST_BULK_TO_IGNORE = 0.25
+# ...unless they average more items than this, and so pair everything with everything.
+LARGEST_MEAN_BULK = 1_000
+
+# Weights are multiples of this, so that their sums are exact, whatever the order of the baskets.
+WEIGHT_STEP = 2.0**-32
+
 
 @dataclass(frozen=True)
 class WindowCounts:
-    """The counts of ordinary baskets and of bulk orders, and the baskets for a second pass.
+    """The baskets of a window, ready to be counted. Each figure is worked out when first asked for.
 
-    `baskets` holds the share `sample` of the window's baskets, of both kinds and unweighted.
-    Where that share is below 1, a support is an estimate.
+    `whole` are the baskets that are stored whole, and `weights` what each counts for under a
+    half-life. The counts of the `thinned` days are weighted already.
     """
 
-    ordinary: Counts
-    bulk: Counts
-    baskets: Baskets
-    sample: float = 1.0
+    whole: Baskets
+    weights: Floats | None = None
+    thinned: Sequence[ThinnedDay] = ()
     names: Mapping[str, str] = field(default_factory=dict)
+    executor: Executor = THREADS
+
+    @cached_property
+    def baskets(self) -> Baskets:
+        """The baskets for a second pass, unweighted: the whole ones, then the thinned days'."""
+        if not self.thinned:
+            return self.whole
+        parts = [self.whole, *(day.sample for day in self.thinned)]
+        return replace(concatenate(parts), names=self.names)
+
+    @cached_property
+    def stands_for(self) -> Floats | None:
+        """How many of the window's baskets each of `baskets` stands for; None if itself alone."""
+        if all(day.share == 1 for day in self.thinned):
+            return None
+        lengths = [len(self.whole), *(len(day.sample) for day in self.thinned)]
+        return np.repeat([1.0, *(1 / day.share for day in self.thinned)], lengths)
+
+    @cached_property
+    def sample(self) -> float:
+        """The share of the window that `baskets` is. Below 1, a second pass gives estimates."""
+        if self.stands_for is None or not len(self.stands_for):
+            return min((day.share for day in self.thinned), default=1.0)
+        return float(1 / self.stands_for.mean())
+
+    @cached_property
+    def is_bulk(self) -> Mask:
+        """Which of the whole baskets are restocking orders."""
+        return self.whole.sizes > LARGEST_ORDINARY_BASKET
+
+    def amount(self, *, bulk: bool) -> tuple[float, float]:
+        """The baskets and the lines, by weight, of the bulk orders or of the others."""
+        chosen = self.is_bulk == bulk
+        sizes = self.whole.sizes[chosen]
+        weights = None if self.weights is None else self.weights[chosen]
+        baskets = len(sizes) if weights is None else weights.sum().item()
+        lines = (sizes if weights is None else sizes * weights).sum().item()
+        days = [day.counts for day in self.thinned if day.bulk == bulk]
+        lines += sum(counts.occurrences.sum().item() for counts in days)
+        return baskets + sum(counts.baskets for counts in days), lines
+
+    @cached_property
+    def size(self) -> float:
+        """How many baskets the window has, by weight."""
+        return self.amount(bulk=False)[0] + self.amount(bulk=True)[0]
+
+    @cached_property
+    def with_bulk(self) -> bool:
+        """Whether the default method mines the restocking orders too."""
+        orders, lines = self.amount(bulk=True)
+        return orders > MOST_BULK_TO_IGNORE * self.size and lines <= LARGEST_MEAN_BULK * orders
+
+    @cached_property
+    def ordinary(self) -> Counts:
+        """Every pair's count in the ordinary baskets. Its memory grows with the pairs."""
+        return self._counts(bulk=False)
+
+    @cached_property
+    def bulk(self) -> Counts:
+        return self._counts(bulk=True)
 
     @cached_property
     def everything(self) -> Counts:
+        if self.weights is None and not self.thinned:
+            return count(self.whole)
         return self.ordinary + self.bulk
+
+    def count(self, items: Sequence[str]) -> float:
+        """The baskets that hold all these items, by weight. Thinned days estimate it past two."""
+        held = holding(self.whole, items)
+        total = float(len(held) if self.weights is None else self.weights[held].sum())
+        for day in self.thinned:
+            if len(items) <= 2:
+                pair = day.counts.of_pair(items[0], items[-1])
+                total += pair.together if len(items) == 2 else pair.occurrences[0]
+            elif len(day.sample):
+                total += len(holding(day.sample, items)) * day.counts.baskets / len(day.sample)
+        return total
+
+    def _counts(self, *, bulk: bool) -> Counts:
+        chosen, parts = self.is_bulk == bulk, [d.counts for d in self.thinned if d.bulk == bulk]
+        if self.weights is None:
+            return sum_counts([*parts, count(self.whole.keep(chosen))])
+        positions = np.flatnonzero(chosen)
+        weights, labels = np.unique(self.weights[positions], return_inverse=True)
+        for label, some in groups_of(labels):
+            parts.append(count(self.whole.select(positions[some])).scaled(weights[label].item()))
+        return sum_counts(parts)
+
+
+def holding(baskets: Baskets, items: Sequence[str]) -> Integers:
+    """The positions of the baskets that hold all these distinct items."""
+    wanted = np.fromiter(map(set(items).__contains__, baskets.items), bool, len(baskets.items))
+    lines = np.flatnonzero(wanted[baskets.members])
+    positions, held = np.unique(np.searchsorted(baskets.starts, lines, "right"), return_counts=True)
+    return np.asarray(positions[held == len(items)] - 1)
 
 
 def count_window(
-    baskets: Baskets, window: WindowSettings | None = None, now: float = np.inf
+    ledger: Ledger | Baskets,
+    window: WindowSettings | None = None,
+    now: float = np.inf,
+    executor: Executor = THREADS,
 ) -> WindowCounts:
-    """Count baskets that are all at hand. Those dated after `now` cannot move the window."""
-    weights = basket_weights(baskets, window, now)
-    distinct, labels = np.unique(weights, return_inverse=True)
-    bulk = baskets.sizes > LARGEST_ORDINARY_BASKET
-    parts: tuple[list[Counts], list[Counts]] = [], []
-    for label, positions in groups_of(2 * labels + bulk):
-        if weight := distinct[label // 2].item():
-            group = baskets if len(positions) == len(baskets) else baskets.select(positions)
-            parts[label % 2].append(count(group).scaled(weight))
-    ordinary, in_bulk = map(sum_counts, parts)
-    return WindowCounts(ordinary, in_bulk, baskets.keep(weights > 0), names=baskets.names)
+    """The baskets within a window. Those dated after `now` cannot move it.
 
-
-def basket_weights(baskets: Baskets, window: WindowSettings | None, now: float) -> Floats:
-    """What each basket counts for. One with no time is as new as the newest before it."""
-    if window is None or window.everything or not len(baskets):
-        return np.ones(len(baskets))
-    if np.isnan(baskets.times).all():
+    A basket with no time is as new as the newest before it.
+    """
+    ledger = Ledger(ledger) if isinstance(ledger, Baskets) else ledger
+    baskets, thinned = ledger.baskets, ledger.thinned
+    if window is None or window.everything or not len(ledger):
+        return WindowCounts(baskets, None, thinned, baskets.names, executor)
+    if not thinned and np.isnan(baskets.times).all():
         raise InputError("a window or half-life needs times, and these baskets have none")
-    days = days_in_file(baskets.times, now)
+    days = np.r_[days_in_file(baskets.times, now), [day.day for day in thinned]].astype(np.int64)
     ages, positions = np.unique(days.max() - days, return_inverse=True)
-    return np.array([window.weight(age) for age in ages.tolist()], float)[positions]
+    by_age = np.array([window.weight(age) for age in ages.tolist()], float)
+    by_age = np.ceil(by_age / WEIGHT_STEP) * WEIGHT_STEP
+    weights, of_days = np.split(by_age[positions], [len(baskets)])
+    kept = [
+        replace(day, counts=day.counts.scaled(weight))
+        for day, weight in zip(thinned, of_days.tolist(), strict=True)
+        if weight
+    ]
+    decayed = None if window.half_life_days is None else weights[weights > 0]
+    return WindowCounts(baskets.keep(weights > 0), decayed, kept, baskets.names, executor)

@@ -20,7 +20,8 @@ from stream_lism.mining.stages import Stages
 from stream_lism.model.results import Itemset
 from stream_lism.settings.mining import MiningSettings
 
-# Two baskets prove nothing: the second may be the first one bought again.
+# Two baskets prove nothing: the second may be the first one bought again. And a pair of fewer
+# shoppers than this would publish what they bought.
 MIN_COUNT = 3
 
 
@@ -28,6 +29,8 @@ def run_auto(
     statistics: PairStatistics, scale: Scale, settings: MiningSettings, previous: Sequence[Itemset]
 ) -> Stages:
     min_count = MIN_COUNT if settings.min_count is None else settings.min_count
+    if statistics.has_shoppers:
+        min_count = max(min_count, MIN_COUNT)
     min_consistency = settings.min_consistency or 0.0
     edges, min_surprise, crowded = proven_pairs(statistics, min_count)
     # Over ordered pairs, item probabilities sum to 1. The total stays fixed because, taken from
@@ -58,7 +61,7 @@ def _numbered(previous: Sequence[Itemset], statistics: PairStatistics) -> dict[s
     """Each previous itemset's members that are still on sale, if there are two or more."""
     numbered = {}
     for itemset in previous:
-        numbers = map(statistics.counts.number, itemset.items)
+        numbers = map(statistics.number, itemset.items)
         members = sorted(n for n in numbers if n is not None and statistics.occurrences[n] > 0)
         if len(members) >= 2:
             numbered[itemset.id] = members

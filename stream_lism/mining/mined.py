@@ -13,7 +13,6 @@ from stream_lism.baskets.batch import Floats, Mask
 from stream_lism.baskets.ragged import Integers
 from stream_lism.counts.window import WindowCounts
 from stream_lism.mining.itemsets.describing import DIGITS
-from stream_lism.mining.links.edges import values_at
 from stream_lism.mining.links.explanation import Calibration, ItemProfile
 from stream_lism.mining.links.pair_statistics import PairStatistics
 from stream_lism.mining.neighbours.profiles import Neighbourhoods, link_vectors
@@ -46,7 +45,8 @@ class Mined:
     @cached_property
     def names(self) -> dict[str, str]:
         """The display name of every item in the window, whether it was mined or not."""
-        items = [*self._window.ordinary.items, *self._window.bulk.items]
+        items = [*self._window.whole.items]
+        items += (item for day in self._window.thinned for item in day.counts.items)
         return dict(zip(items, map(self._window.names.get, items, items), strict=True))
 
     @cached_property
@@ -55,7 +55,7 @@ class Mined:
         return {item: profile.substitutes for item, profile in self.profiles()}
 
     def profile(self, item: str) -> ItemProfile | None:
-        number = self._statistics.counts.number(item)
+        number = self._statistics.number(item)
         if number is None or not self._telling[number]:
             return None
         first = number - number % _PROFILES_AT_ONCE
@@ -73,14 +73,14 @@ class Mined:
         import networkx as nx
 
         statistics, links = self._statistics, self._links.tocoo()
-        items, upper = statistics.counts.items, links.row < links.col
+        items, upper = statistics.items, links.row < links.col
         graph: nx.Graph[str] = nx.Graph(measure=self.calibration.scale.measure)
         for at in np.unique(links.row).tolist():
             graph.add_node(
                 items[at], name=statistics.labels[at], baskets=statistics.occurrences[at].item()
             )
         first, second = links.row[upper], links.col[upper]
-        counts = values_at(statistics.counts.pairs, first, second).astype(float)
+        counts = statistics.look_up(first, second).baskets
         weights = links.data[upper].round(DIGITS)
         for a, b, weight, count in zip(
             *(x.tolist() for x in (first, second, weights, counts)), strict=True

@@ -53,10 +53,13 @@ def notes_on(
         )
     elif not found:
         notes.append(f"No itemsets: {_why_empty(stages, statistics, settings)}")
-    if window.bulk.baskets and not statistics.with_bulk:
+    orders, lines = window.amount(bulk=True)
+    if orders and not statistics.with_bulk:
+        share = lines / (lines + window.amount(bulk=False)[1])
         notes.append(
-            f"Baskets of more than {LARGEST_ORDINARY_BASKET} items ({window.bulk.baskets:,.0f}) "
-            "are taken as restocking orders: they count only towards support."
+            f"Baskets of more than {LARGEST_ORDINARY_BASKET} items ({orders:,.0f}, with "
+            f"{share:.{0 if share >= 0.1 else 1}%} of the lines) are taken as restocking orders: "
+            "they count towards an itemset's size, but not as evidence."
         )
     if found and window.sample < 1:
         notes.append(f"Support is estimated from {window.sample:.2%} of the baskets.")
@@ -67,15 +70,16 @@ def _why_empty(stages: Stages, statistics: PairStatistics, settings: MiningSetti
     """The stage that removed the last pair, and its reason."""
     calibration, left = stages.calibration, stages.denoised.left
     measure, least = settings.measure, calibration.min_consistency
-    if not statistics.counts.baskets:
-        return "there are no baskets."
-    if not statistics.counts.total:
+    if not statistics.baskets:
+        return "there are no baskets to mine."
+    if not statistics.total + statistics.hidden_total:
         return "no basket holds two items."
-    if not any(map(len, statistics.pairs(0))):
+    if statistics.total < 1e-9:
         return "every pair holds an excluded item."
     if not any(map(len, statistics.pairs(calibration.min_count))):
+        unit = "shoppers" if statistics.has_shoppers else "baskets"
         return (
-            f"counting dropped every pair, as none is in {calibration.min_count:g} baskets or more "
+            f"counting dropped every pair, as none has {calibration.min_count:g} {unit} or more "
             "(min_count)."
         )
     if not left:

@@ -195,7 +195,7 @@ class Worker(Role):
             version=(last.version if last else 0) + 1,
             created=time.time(),
             method=settings.mining.method,
-            baskets=round(view.ordinary.baskets + view.bulk.baskets),
+            baskets=round(view.size),
             itemsets=len(mined.itemsets),
             digest=digest_of(mined.itemsets),
             truncated=mined.truncated,

@@ -5,4 +5,5 @@ from stream_lism.mining.links.explanation import ItemProfile, explain
 
 def explained(mined, a, b):
     profiles = (mined.profile(item) or ItemProfile(item) for item in (a, b))
-    return explain(a, b, mined._statistics.counts.of_pair(a, b), *profiles, mined.calibration)
+    counts = mined._window.everything if mined.calibration.with_bulk else mined._window.ordinary
+    return explain(a, b, counts.of_pair(a, b), *profiles, mined.calibration)

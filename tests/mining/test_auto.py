@@ -41,8 +41,8 @@ def test_the_cut_is_benjamini_and_hochbergs(seed):
 def test_correlation_is_pearsons():
     a, b = np.random.default_rng(0).random((2, 200)) < [[0.3], [0.1]]
     b |= a
-    found = chance.correlation_surprise((a & b).sum(), (a.sum(), b.sum()), 200, np.log)
-    assert found == pytest.approx(-stats.norm.logsf(np.corrcoef(a, b)[0, 1] * 200**0.5), 1e-3)
+    phi = chance.correlation((a & b).sum(), (a.sum(), b.sum()), 200)
+    assert phi == pytest.approx(np.corrcoef(a, b)[0, 1])
 
 
 def test_links_are_the_pairs_that_beat_both_kinds_of_chance():
@@ -126,7 +126,7 @@ def test_neither_order_nor_slicing_changes_the_result(monkeypatch):
 
 def test_members_come_from_counts_that_may_be_fractional():
     view = count_window(from_rows(ROWS))
-    decayed = replace(view, ordinary=view.ordinary.scaled(0.77), baskets=from_rows([]))
+    decayed = replace(view, weights=np.full(len(view.whole), 0.77))
     assert sets_of(mine_counts(decayed, MiningSettings())) == set(map(frozenset, INTENTS))
 
 

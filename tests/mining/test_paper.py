@@ -4,7 +4,6 @@ import itertools
 import math
 import random
 from collections import Counter
-from dataclasses import replace
 
 import networkx as nx
 import numpy as np
@@ -12,6 +11,8 @@ import pytest
 from scipy.sparse import random_array
 
 from stream_lism.baskets.packing import from_rows
+from stream_lism.counts.ledger import Ledger, ThinnedDay
+from stream_lism.counts.pairs import count
 from stream_lism.counts.window import count_window
 from stream_lism.mining import paper
 from stream_lism.mining.itemsets import maximal_cliques as cliques
@@ -101,7 +102,7 @@ def test_peeling_changes_no_clique(monkeypatch, density, wedges):
     monkeypatch.setattr(cliques, "MOST_WEDGES_PER_EDGE", wedges)
     monkeypatch.setattr(cliques, "WEDGES_AT_ONCE", 50)
     pairs = np.array(nx.gnp_random_graph(40, density, seed=1).edges, np.int32).reshape(-1, 2)
-    given = edges.Edges(40, pairs[:, 0], pairs[:, 1], np.ones(len(pairs)))
+    given = edges.Edges(40, pairs[:, 0], pairs[:, 1], *np.ones((2, len(pairs))))
     found, cut_short = cliques.maximal_cliques(given, 2, 10**6, lambda: False)
     expected = nx.find_cliques(nx.Graph(pairs.tolist()))
     assert sorted(map(sorted, found)) == sorted(map(sorted, expected)) and not cut_short
@@ -161,7 +162,8 @@ def test_a_logical_itemset_may_have_no_support():
 def test_support_from_a_sample_is_scaled_and_flagged():
     rows = BACKGROUND + [["tea", "jam"]] * 40
     sample = [row for row in random.Random(0).sample(rows, 35) if "left3" not in row]
-    view = replace(count_window(from_rows(rows)), baskets=from_rows(sample), sample=0.25)
+    day = ThinnedDay(0, False, count(from_rows(rows)), from_rows(sample), 0.25)
+    view = count_window(Ledger(from_rows([]), [day]))
     itemsets = mine_counts(view, MiningSettings(method="paper")).itemsets
     assert len(itemsets) == 11 and "estimated" in itemsets.notes[0]
     for itemset in itemsets:

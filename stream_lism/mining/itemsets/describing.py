@@ -64,11 +64,9 @@ def describe(
         graph = graph + groups.ties * 10.0 ** -(DIGITS + 1)
     measures = _measure(graph, groups.members, sizes)
     scores = np.round(measures.mean if groups.scores is None else groups.scores, DIGITS)
-    support = (
-        supports(window.baskets, statistics.counts.items, sizes, measures.members) / window.sample
-    )
+    support = supports(window.baskets, statistics.items, sizes, measures.members, window.stands_for)
 
-    items, labels = np.array(statistics.counts.items, object), np.array(statistics.labels, object)
+    items, labels = np.array(statistics.items, object), np.array(statistics.labels, object)
     starts = starts_of(sizes)
     carried = groups.ids or [None] * len(sizes)
     ids = identify(_tuples(items[measures.members], sizes), carried, previous)

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 
-from stream_lism.baskets.batch import Baskets, shared_vocabulary
-from stream_lism.baskets.ragged import Integers, ranges, starts_of
+from stream_lism.baskets.batch import Baskets, Floats, Mask, shared_vocabulary
+from stream_lism.baskets.ragged import Integers, batches, ranges, starts_of
 from stream_lism.counts.triangle import count_type
 
 AT_ONCE = 1 << 18
@@ -15,14 +15,18 @@ WORD_BITS = 32
 
 
 def supports(
-    baskets: Baskets, items: Sequence[str], sizes: Integers, members: Integers
-) -> Integers:
+    baskets: Baskets,
+    items: Sequence[str],
+    sizes: Integers,
+    members: Integers,
+    stands_for: Floats | None = None,
+) -> Floats:
     """The support of each itemset; `members` holds them end to end, as positions in `items`.
 
     Only the baskets that hold an itemset's two rarest members are looked at, and each is dropped
     at the first member that it lacks.
     """
-    found = np.zeros(len(sizes), np.int64)
+    found = np.zeros(len(sizes))
     if not len(sizes) or not len(baskets):
         return found
     # An item that is in none of these baskets gets one more column, which is empty.
@@ -32,9 +36,7 @@ def supports(
         numbers = np.full(len(every), absent, np.int32)
         numbers[theirs] = np.arange(absent)
         members = numbers[ours][members]
-    rows = baskets.starts.astype(count_type(len(baskets.members)))
-    ones = np.ones(len(baskets.members), bool)
-    held = csr_array((ones, baskets.members, rows), (len(baskets), absent + 1))
+    held = _incidence(baskets, np.bincount(members, minlength=absent + 1) > 0)
     holders = held.tocsc()
 
     by_rarity = np.argsort(np.diff(holders.indptr), kind="stable")
@@ -46,13 +48,28 @@ def supports(
         depth = 2
         while True:
             whole = sizes[itemset] == depth
-            np.add.at(found, itemset[whole], 1)
+            weights = 1.0 if stands_for is None else stands_for[basket[whole]]
+            np.add.at(found, itemset[whole], weights)
             itemset, basket = itemset[~whole], basket[~whole]
             if not len(itemset):
                 break
             holds = held[basket, members[starts[itemset] + depth]]
             itemset, basket, depth = itemset[holds], basket[holds], depth + 1
     return found
+
+
+def _incidence(baskets: Baskets, wanted: Mask) -> csr_array:
+    """Which baskets hold each wanted item. The other items' lines are left out, to save memory."""
+    sizes, members = [], []
+    for first, last in batches(baskets.sizes, AT_ONCE):
+        starts = baskets.starts[first : last + 1]
+        lines = baskets.members[starts[0] : starts[-1]]
+        kept = wanted[lines]
+        sizes.append(np.diff(starts_of(kept.view(np.int8))[starts - starts[0]]).astype(np.int32))
+        members.append(lines[kept])
+    columns = np.concatenate(members)
+    rows = starts_of(np.concatenate(sizes)).astype(count_type(len(columns)))
+    return csr_array((np.ones(len(columns), bool), columns, rows), (len(baskets), len(wanted)))
 
 
 def _holding_both(

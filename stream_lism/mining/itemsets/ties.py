@@ -75,9 +75,8 @@ def ties_of(
     firm = np.flatnonzero(tie > EVEN)
     seeds = firm[values_at(graph, edges.first[firm], edges.second[firm]) > 0]
     seeds = seeds[np.argsort(-promise[seeds], kind="stable")]
-    found = Edges(
-        statistics.size, edges.first[seeds], edges.second[seeds], np.floor(promise[seeds])
-    )
+    shared = np.floor(promise[seeds])
+    found = Edges(statistics.size, edges.first[seeds], edges.second[seeds], shared, shared)
     return Ties(edges.matrix(tie), found)
 
 

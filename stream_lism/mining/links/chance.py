@@ -20,14 +20,16 @@ def expected_count(
     total: float,
     occurrences: tuple[Values, Values],
     baskets: float,
+    shoppers_per_basket: Values = 1,
 ) -> Values:
-    """The larger of two predictions of how many baskets two unrelated items share.
+    """The larger of two predictions of the count of two unrelated items.
 
     That from marginals allows for items that favour large baskets. That from basket counts
-    allows for an item, such as a carrier bag, that is in small baskets too.
+    allows for an item, such as a carrier bag, that is in small baskets too. It is turned into
+    shoppers at the rate of the pair's own baskets.
     """
     by_pairs = marginals[0] * marginals[1] / (2 * total)
-    by_baskets = occurrences[0] * occurrences[1] / baskets
+    by_baskets = occurrences[0] * occurrences[1] / baskets * shoppers_per_basket
     return (by_pairs + by_baskets + abs(by_pairs - by_baskets)) / 2
 
 
@@ -41,30 +43,26 @@ def surprise(count: Values, expected: Values, log: Log) -> Values:
     return term + 1 / (12 * count + 1) + log(1 - expected / (count + 1))
 
 
-def evidence(
-    count: Values, expected: Values, occurrences: tuple[Values, Values], baskets: float, log: Log
-) -> Values:
+def evidence(count: Values, expected: Values, phi: Values, baskets: Values, log: Log) -> Values:
     """The surprise of a pair seen twice as often as chance or well correlated; 0 for any other."""
     lifted = surprise(larger(count, expected), expected, log) * (count >= LEAST_LIFT * expected)
-    return larger(lifted, correlation_surprise(count, occurrences, baskets, log))
+    return larger(lifted, correlation_surprise(count, phi, baskets, log))
 
 
-def correlation_surprise(
-    count: Values, occurrences: tuple[Values, Values], baskets: float, log: Log
-) -> Values:
-    """Minus the log of the normal chance of two items' phi coefficient; 0 if that is too low."""
+def correlation(together: Values, occurrences: tuple[Values, Values], baskets: float) -> Values:
+    """The phi coefficient of two items over the baskets; 0 if either is in all of them."""
     first, second = occurrences
     spread = abs(first * (baskets - first) * second * (baskets - second)) ** 0.5
     varies = spread > 1e-10 * baskets**2
-    phi = varies * (count * baskets - first * second) / (spread + (1 - varies))
-    # With fewer shared baskets than this, the normal approximation is too bold.
-    enough = count >= min(5, baskets / 10)
-    return enough * (phi >= LEAST_CORRELATION) * phi_surprise(larger(phi, 0.1), baskets, log)
+    return varies * (together * baskets - first * second) / (spread + (1 - varies))
 
 
-def phi_surprise(phi: Values, baskets: float, log: Log) -> Values:
-    squared = baskets * phi**2
-    return (squared + log(2 * pi * squared)) / 2
+def correlation_surprise(count: Values, phi: Values, baskets: Values, log: Log) -> Values:
+    """Minus the log of the normal chance of `phi` in independent baskets; 0 if it is too low."""
+    # With a smaller count than this, the normal approximation is too bold.
+    enough = (count >= 5) | (count >= baskets / 10)
+    squared = baskets * larger(phi, LEAST_CORRELATION) ** 2
+    return enough * (phi >= LEAST_CORRELATION) * (squared + log(2 * pi * squared)) / 2
 
 
 def larger(a: Values, b: Values) -> Values:

@@ -8,7 +8,6 @@ from scipy.sparse import csr_array
 
 from stream_lism.baskets.batch import Floats, Mask
 from stream_lism.baskets.ragged import Integers
-from stream_lism.counts.pairs import Counts
 from stream_lism.counts.triangle import Numbers
 
 # Small enough for the work on one slice to stay in the processor's cache.
@@ -18,19 +17,32 @@ _SEARCHES_AT_ONCE = 1 << 13
 
 @dataclass(frozen=True)
 class Edges:
-    """Pairs `first < second` of a vocabulary of `size` items, and their counts."""
+    """Pairs `first < second` of a vocabulary of `size` items, and their counts.
+
+    `counts` are of distinct shoppers where a method knows them, and otherwise equal `baskets`.
+    """
 
     size: int
     first: Integers
     second: Integers
     counts: Floats
+    baskets: Floats
 
     def __len__(self) -> int:
         return len(self.counts)
 
     def where(self, mask: Mask) -> "Edges":
         at = np.flatnonzero(mask)
-        return Edges(self.size, self.first.take(at), self.second.take(at), self.counts.take(at))
+        first, second = self.first.take(at), self.second.take(at)
+        return Edges(self.size, first, second, self.counts.take(at), self.baskets.take(at))
+
+    def touch(self, items: Mask) -> Mask:
+        """Which pairs hold one of the items that a mask picks."""
+        return items[self.first] | items[self.second]
+
+    @property
+    def shoppers_per_basket(self) -> Floats:
+        return np.divide(self.counts, self.baskets, out=np.ones(len(self)), where=self.baskets > 0)
 
     def ends(self, per_item: Numbers) -> tuple[Numbers, Numbers]:
         return per_item.take(self.first), per_item.take(self.second)
@@ -48,25 +60,26 @@ class Edges:
 
 
 def joined(parts: Iterable[Edges], size: int) -> Edges:
-    every = [Edges(size, np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0)), *parts]
+    items, counts = np.empty(0, np.int32), np.empty(0)
+    every = [Edges(size, items, items, counts, counts), *parts]
     return Edges(
         size,
         np.concatenate([part.first for part in every]),
         np.concatenate([part.second for part in every]),
         np.concatenate([part.counts for part in every]),
+        np.concatenate([part.baskets for part in every]),
     )
 
 
-def slices(counts: Counts, min_count: float = 0) -> Iterator[Edges]:
+def slices(pairs: csr_array, min_count: float = 0) -> Iterator[Edges]:
     """The pairs that were seen `min_count` times or more, in order."""
-    pairs = counts.pairs
     for start in range(0, pairs.nnz, PAIRS_AT_ONCE):
         values = pairs.data[start : start + PAIRS_AT_ONCE]
         at = np.flatnonzero(values >= min_count if min_count else values > 0)
         lengths = np.diff(np.searchsorted(at, pairs.indptr - start))
         rows = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
-        columns = pairs.indices[start:].take(at)
-        yield Edges(len(counts.items), rows, columns, values.take(at).astype(float))
+        columns, counts = pairs.indices[start:].take(at), values.take(at).astype(float)
+        yield Edges(len(lengths), rows, columns, counts, counts)
 
 
 def values_at(matrix: csr_array, rows: Integers, columns: Integers) -> Numbers:

@@ -14,14 +14,20 @@ MOST_LINKS = 1_000_000
 
 def proven_pairs(statistics: PairStatistics, min_count: float) -> tuple[Edges, float, bool]:
     """The pairs that pass, the least surprise that does, and whether `MOST_LINKS` raised it."""
-    parts, surprises = [], [np.empty(0)]
+    items = int(np.count_nonzero(statistics.marginals))
+    tests, room = max(1, items * (items - 1) // 2), 2 * MOST_LINKS
+    # A pair under this floor could pass only along with more pairs than there is room for.
+    floor = np.log(max(1, tests / room) / FALSE_DISCOVERY_RATE)
+    parts, surprise = [], np.empty(0)
     for edges in statistics.pairs(min_count):
-        surprise = surprise_of(statistics, edges)
-        possible = surprise >= -np.log(FALSE_DISCOVERY_RATE)
-        parts.append(edges.where(possible))
-        surprises.append(surprise[possible])
-    surprise, items = np.concatenate(surprises), int(np.count_nonzero(statistics.marginals))
-    least = benjamini_hochberg(surprise, max(1, items * (items - 1) // 2))
+        own = surprise_of(statistics, edges)
+        parts.append(edges.where(own >= floor))
+        surprise = np.r_[surprise, own[own >= floor]]
+        if len(surprise) > 2 * room:
+            floor = np.partition(surprise, -room)[-room]
+            parts = [joined(parts, statistics.size).where(surprise >= floor)]
+            surprise = surprise[surprise >= floor]
+    least = benjamini_hochberg(surprise, tests)
     last_in = np.partition(surprise, -MOST_LINKS)[-MOST_LINKS] if len(surprise) > MOST_LINKS else 0
     crowded = bool(((least <= surprise) & (surprise < last_in)).any())
     least = float(last_in) if crowded else least
@@ -43,14 +49,15 @@ def surprise_of(statistics: PairStatistics, edges: Edges, *, graded: bool = Fals
 
     If `graded`, the surprise fades out around the least lift, over the count's own uncertainty.
     """
-    counts, expected, baskets = edges.counts, statistics.expected(edges), statistics.counts.baskets
-    if baskets and np.allclose(statistics.occurrences[statistics.occurrences > 0], baskets):
-        # All baskets are the same, and that basket is the one intent.
-        return np.full(len(edges), chance.phi_surprise(1, baskets, np.log))
-    occurrences = edges.ends(statistics.occurrences)
+    counts, expected = edges.counts, statistics.expected(edges)
+    occurrences, baskets = statistics.occurrences, statistics.baskets
+    phi = chance.correlation(edges.baskets, edges.ends(occurrences), baskets)
+    if statistics.all_alike:
+        phi = np.ones(len(edges))
+    independent = baskets * edges.shoppers_per_basket
     if not graded:
-        return np.asarray(chance.evidence(counts, expected, occurrences, baskets, np.log))
+        return np.asarray(chance.evidence(counts, expected, phi, independent, np.log))
     fade = (1 + np.tanh(1.5 * ((counts - chance.LEAST_LIFT * expected) / np.sqrt(counts)))) / 2
     lifted = chance.surprise(np.maximum(counts, expected), expected, np.log) * (counts > expected)
-    correlated = chance.correlation_surprise(counts, occurrences, baskets, np.log)
+    correlated = chance.correlation_surprise(counts, phi, independent, np.log)
     return np.asarray(np.maximum(lifted * fade, correlated))

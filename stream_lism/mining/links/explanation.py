@@ -162,7 +162,8 @@ def _verdict(
 
 def _doubt(counts: PairCounts, expected: float, calibration: Calibration) -> str | None:
     """Why the pair fails the test of evidence, if it does."""
-    surprise = chance.evidence(counts.together, expected, counts.occurrences, counts.baskets, log)
+    phi = chance.correlation(counts.together, counts.occurrences, counts.baskets)
+    surprise = chance.evidence(counts.together, expected, phi, counts.baskets, log)
     if not surprise:
         return "A link needs twice that."
     if surprise >= calibration.min_surprise:

@@ -45,7 +45,7 @@ class Neighbourhoods:
         self, source: PairStatistics, graph: csr_array, vectors: csr_array, marginals: Floats
     ) -> None:
         self._source, self._graph, self._marginals = source, graph, marginals
-        self._items = np.array(source.counts.items, object)
+        self._items = np.array(source.items, object)
         self._labels = np.array(source.labels, object)
         self._vectors, self._onward = vectors, strongest(vectors.T.tocsr())
 

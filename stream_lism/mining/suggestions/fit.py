@@ -9,7 +9,6 @@ from scipy.sparse import csr_array
 from stream_lism.baskets.batch import Floats, Mask
 from stream_lism.counts.pairs import Counts
 from stream_lism.counts.window import WindowCounts
-from stream_lism.mining.links.pair_statistics import pair_statistics
 from stream_lism.mining.suggestions.regression import regress
 from stream_lism.mining.suggestions.weights import WEIGHT_UNITS, ItemWeights, Popular
 from stream_lism.model.exclusions import Exclusions
@@ -64,7 +63,7 @@ def fit_model(view: WindowCounts, exclusions: Exclusions | None = None) -> Model
 
 def typical_counts(view: WindowCounts) -> Counts:
     """The counts that the default method mines: no restocking orders, unless they are common."""
-    return pair_statistics(view, "auto", Exclusions()).counts
+    return view.everything if view.with_bulk else view.ordinary
 
 
 def _popular(counts: Counts, allowed: Mask, baselines: Floats, names: Mapping[str, str]) -> Popular:

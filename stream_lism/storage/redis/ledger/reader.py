@@ -8,7 +8,8 @@ import numpy as np
 
 from stream_lism.baskets.batch import Baskets
 from stream_lism.baskets.ragged import Integers
-from stream_lism.counts.pairs import NO_COUNTS, Counts, sum_counts
+from stream_lism.counts.ledger import ThinnedDay
+from stream_lism.counts.pairs import NO_BASKETS, NO_COUNTS, Counts, sum_counts
 from stream_lism.counts.window import WindowCounts
 from stream_lism.settings.window import WindowSettings
 from stream_lism.storage.blocks.codec import decode_counts, decode_items, decode_sample
@@ -58,9 +59,11 @@ class LedgerReader:
         if sums.thinning:
             # Some items are now in no kept basket.
             baskets = baskets.select(np.arange(len(baskets)))
-        return WindowCounts(
-            sums.counts[False], sums.counts[True], baskets, 0.5**sums.thinning, names
+        days = (
+            ThinnedDay(sums.newest_day, False, sums.counts[False], baskets, 0.5**sums.thinning),
+            ThinnedDay(sums.newest_day, True, sums.counts[True], NO_BASKETS, 1),
         )
+        return WindowCounts(NO_BASKETS, None, days, names)
 
     def _start_over(self) -> None:
         counted: tuple[Section, ...] = ("totals", "pairs") if self._with_counts else ()
