@@ -7,8 +7,9 @@ from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from stream_lism.baskets.batch import Baskets
+from stream_lism.baskets.batch import Baskets, Floats
 from stream_lism.baskets.numbering import coded
 from stream_lism.baskets.ragged import Integers, starts_of
 from stream_lism.baskets.texts import Texts
@@ -45,8 +46,17 @@ def pack_batches(batches: Iterable[Sequence[Collection[object]]]) -> Packed:
     return pack_lines(values, codes, owners, len(sizes))
 
 
-def pack_lines(values: Sequence[object], codes: Integers, owners: Integers, rows: int) -> Packed:
-    """Apply the rules to line items, in any order: basket `owners[i]` holds `values[codes[i]]`."""
+def pack_lines(
+    values: Sequence[object],
+    codes: Integers,
+    owners: Integers,
+    rows: int,
+    amounts: NDArray[np.floating] | None = None,
+) -> Packed:
+    """Apply the rules to line items, in any order: basket `owners[i]` holds `values[codes[i]]`.
+
+    A member's amount is the sum of its lines' known `amounts`, or NaN if none is known.
+    """
     items, numbers, faults = _number_items(values)
     rejected: dict[int, str] = {}
     if faults:
@@ -55,43 +65,61 @@ def pack_lines(values: Sequence[object], codes: Integers, owners: Integers, rows
 
     members = numbers[codes]
     if numbers.min(initial=0) < 0:
-        owners, members = owners[members >= 0], members[members >= 0]
-    sizes, members = _grouped(owners, members, rows, len(items))
+        filled = members >= 0
+        owners, members = owners[filled], members[filled]
+        amounts = None if amounts is None else amounts[filled]
+    sizes, members, amounts = _grouped(owners, members, amounts, rows, len(items))
     for row in np.flatnonzero(sizes > MAX_BASKET_ITEMS).tolist():
         rejected[row] = f"the basket has {sizes[row]:,} items; the limit is {MAX_BASKET_ITEMS:,}"
 
-    baskets = Baskets.anonymous(items, sizes, members)
+    baskets = replace(Baskets.anonymous(items, sizes, members), amounts=amounts)
     used = np.zeros(len(values), bool)
     used[codes] = True
     if rejected or not used.all():
         accepted = np.ones(rows, bool)
         accepted[list(rejected)] = False
         kept = baskets.select(accepted)
-        baskets = replace(baskets, items=kept.items, members=kept.members)
+        baskets = replace(baskets, items=kept.items, members=kept.members, amounts=kept.amounts)
         baskets = replace(baskets, starts=starts_of(sizes * accepted))
     return Packed(baskets, rejected)
 
 
 def _grouped(
-    owners: Integers, members: Integers, rows: int, items: int
-) -> tuple[Integers, Integers]:
-    """Each basket's size, and the distinct members in order of basket and then of item."""
+    owners: Integers, members: Integers, amounts: Any, rows: int, items: int
+) -> tuple[Integers, Integers, Floats | None]:
+    """Each basket's size, and the distinct members and their amounts by basket and then by item."""
     bits = items.bit_length()
     # Narrow keys sort twice as fast.
     keys: Integers = owners.astype(np.uint32 if (rows + 1) << bits < 1 << 32 else np.uint64)
     keys <<= bits
     keys |= members.view(np.uint32)
+    amounts = None if amounts is None else amounts.astype(np.float64)
     # Lines that come basket by basket are sorted a few baskets at a time, which is far quicker.
     in_order = (owners[1:] >= owners[:-1]).all()
     cuts = owners.searchsorted(owners[::_LINES_SORTED_AT_ONCE]).tolist() if in_order else [0]
     for start, end in pairwise([*cuts, len(keys)]):
-        keys[start:end].sort()
-    repeated = keys[1:] == keys[:-1]
-    if repeated.any():
-        keys = keys[np.append(True, ~repeated)]
-    sizes = np.bincount((keys >> bits).astype(np.intp), minlength=rows)
+        if amounts is None:
+            keys[start:end].sort()
+        else:
+            order = keys[start:end].argsort()
+            keys[start:end], amounts[start:end] = keys[start:end][order], amounts[start:end][order]
+    again = np.flatnonzero(keys[1:] == keys[:-1]) + 1
+    if len(again):
+        keys = np.delete(keys, again)
+        if amounts is not None:
+            amounts = _with_added(np.delete(amounts, again), again, amounts[again])
+    sizes = np.diff(keys.searchsorted(np.arange(rows + 1, dtype=keys.dtype) << bits))
     keys &= (1 << bits) - 1
-    return sizes, keys.astype(np.int32)
+    return sizes, keys.astype(np.int32), amounts
+
+
+def _with_added(amounts: Floats, removed: Integers, further: Floats) -> Floats:
+    """The amounts, with that of each removed line added to the line before it."""
+    known = ~np.isnan(further)
+    places = (removed - np.arange(1, len(removed) + 1))[known]
+    amounts[places] = np.nan_to_num(amounts[places])
+    np.add.at(amounts, places, further[known])
+    return amounts
 
 
 def _number_items(values: Sequence[Any]) -> tuple[Texts, Integers, dict[int, str]]:
@@ -131,9 +159,11 @@ def _listed(row: Iterable[object]) -> Collection[object]:
     return list(row)
 
 
-def rolled_up(baskets: Baskets, parents: Mapping[str, str]) -> Baskets:
-    """The same baskets with each item replaced by its parent, if it has one."""
+def rolled_up(baskets: Baskets, changes: Mapping[str, str]) -> Baskets:
+    """The same baskets with some items replaced by others, or by "" for none."""
     owners = np.repeat(np.arange(len(baskets)), baskets.sizes)
-    values = [parents.get(item, item) for item in baskets.items]
-    rolled = pack_lines(values, baskets.members, owners, len(baskets)).baskets
-    return replace(baskets, items=rolled.items, starts=rolled.starts, members=rolled.members)
+    values = [changes.get(item, item) for item in baskets.items]
+    new = pack_lines(values, baskets.members, owners, len(baskets), baskets.amounts).baskets
+    return replace(
+        baskets, items=new.items, starts=new.starts, members=new.members, amounts=new.amounts
+    )

@@ -82,3 +82,19 @@ def test_digests_tell_apart_the_same_words_in_another_place():
     rows = [[a + b], [b + a], [a + b, c + c], [a + c, c + b], [a], [a + "\0"]]
     baskets = replace(from_rows(rows), ids=np.full(len(rows), "one id", object))
     assert len(set(digests_of(baskets).tolist())) == len(rows)
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 3), st.sampled_from(["a", " a", "b", ""]), st.integers(0, 5)))
+)
+def test_a_members_amount_is_the_sum_of_its_known_lines(lines):
+    expected = {}
+    for basket, item, amount in lines:
+        if key := item.strip() and (basket, item.strip()):
+            expected[key] = expected.get(key, 0) + amount
+    owners, items, amounts = ([line[at] for line in lines] for at in range(3))
+    known = np.array([amount or np.nan for amount in amounts])
+    baskets = rules.pack_lines(*coding.coded(items), np.array(owners, int), 4, known).baskets
+    found = [(basket, item) for basket, held in enumerate(baskets) for item in held]
+    assert dict(zip(found, np.nan_to_num(baskets.amounts), strict=True)) == expected
+    assert not (baskets.amounts == 0).any()

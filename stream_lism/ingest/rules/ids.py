@@ -1,13 +1,52 @@
-"""A basket's id as text, from the one or more fields that make it up."""
+"""Ids as text: what stands in for a missing one, and a basket's id from its fields."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_lism.ingest.rules.words import folded, spellings
 from stream_lism.model.errors import InputError
 from stream_lism.model.items import MAX_ITEM_LENGTH, clean_item
+
+# Exports write ="007" or '007 so that a spreadsheet keeps the zeros.
+_GUARDED = re.compile(r"""="([^"]*)"|'(\d+)""")
+_ZERO = re.compile(r"0[-0]*|-1")
+
+
+def id_text(value: object) -> str:
+    """An id as it was before a spreadsheet or a data frame made 12.0 or ="12" of it."""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    text = "" if value is None or value != value else str(value).strip()
+    if text.startswith(("=", "'")) and (match := _GUARDED.fullmatch(text)):
+        return (match[1] or match[2] or "").strip()
+    return text[:-2] if text[-2:] == ".0" and text[:-2].isdigit() else text
+
+
+def is_zero(text: str) -> bool:
+    """Whether the text is what a numeric id field holds when it is not set."""
+    return bool(_ZERO.fullmatch(text))
+
+
+def is_stand_in(text: str, *, zero: bool = True) -> bool:
+    """Whether the text says that there is no id. Pass `zero=False` where ids count from 0.
+
+    >>> [is_stand_in(text) for text in ("(not set)", "NA", "0", "--", "007")]
+    [True, True, True, True, False]
+    """
+    if text.isdigit() or text == "-1":
+        return zero and is_zero(text)
+    word = folded(text)
+    if not word:
+        return text.isascii() or text in "\N{EN DASH}\N{EM DASH}"
+    return (
+        text == "\\N"
+        or word in spellings("no_id", "perhaps_no_id")
+        or (len(text) > 9 and is_zero(text))
+    )
 
 
 def ids_of(parts: Sequence[Sequence[Any]], size: int) -> tuple[NDArray[np.object_], dict[int, str]]:
@@ -44,6 +83,8 @@ def _texts(values: Sequence[Any], faults: dict[int, str]) -> Sequence[Any]:
     return texts
 
 
-def _escaped(parts: Sequence[str | None]) -> list[str]:
+def _escaped(parts: Sequence[Any]) -> Sequence[str]:
     """Without slashes, so that different parts never join into one id."""
+    if None not in parts and "/" not in (whole := "".join(parts)) and "%" not in whole:
+        return parts
     return [part.replace("%", "%25").replace("/", "%2F") if part else "" for part in parts]

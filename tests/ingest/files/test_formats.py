@@ -41,6 +41,22 @@ def test_encodings(read, encoding):
     assert list(read(text.encode(encoding)).baskets) == [["café", "€5 voucher"]]
 
 
+@pytest.mark.parametrize(
+    ("encoding", "items"),
+    [
+        ("cp1250", ["Masło", "Mąka pszenna", "Śledź", "Żurek"]),
+        ("cp1251", ["Молоко", "Хлеб"]),
+        ("koi8-r", ["Молоко", "Хлеб"]),
+        ("gbk", ["牛奶", "面包", "鸡蛋"]),
+        ("cp932", ["パン", "牛乳"]),
+        ("cp1252", ["crème fraîche", "jalapeño"]),
+    ],
+)
+def test_a_legacy_encoding_is_found_and_stated(read, encoding, items):
+    reading = read(("order,item\n" + "".join(f"1,{item}\n" for item in items)).encode(encoding))
+    assert reading.baskets.items == items and "--encoding" in reading.notes[0]
+
+
 def test_a_late_accent_decides_the_encoding(read):
     text = "tea,jam\n" * 140_000 + "café,tea\n"
     assert "café" in read(text.encode("cp1252")).baskets.items
@@ -98,7 +114,7 @@ def test_json_lines_load_no_table_library(tmp_path):
     code = (
         "import sys; from stream_lism.ingest.files.values import to_reading;"
         "to_reading(sys.argv[1]);"
-        "print({'polars', 'pandas', 'scipy', 'bs4'} & set(sys.modules))"
+        "print({'polars', 'pandas', 'scipy', 'chardet'} & set(sys.modules))"
     )
     command = [sys.executable, "-c", code, tmp_path / "b.jsonl"]
     assert subprocess.check_output(command, text=True) == "set()\n"

@@ -2,8 +2,8 @@
 
 import codecs
 import json
-import logging
 from collections.abc import Iterator
+from contextlib import suppress
 
 from stream_lism.ingest.files.input_file import InputFile
 from stream_lism.ingest.files.outcome import Report
@@ -12,6 +12,10 @@ from stream_lism.model.errors import InputError
 SMALL_BLOCK_BYTES = 256 << 10
 
 _EVIDENCE_BYTES = 1 << 20
+_LEGACY_ENCODINGS = (
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp874", "cp932", "cp949"),
+    *("koi8-r", "cp866", "gb18030", "big5hkscs", "euc_jis_2004"),
+)
 
 
 class Text:
@@ -48,17 +52,19 @@ def opening_text(source: InputFile, encoding: str | None) -> str:
 
 
 def _detect_encoding(source: InputFile) -> str:
-    """Let the library judge the first stretch that is not ASCII, however late that comes."""
+    """UTF-8 if the first stretch that is not ASCII is that, or else the library's guess."""
+    if (unicode := json.detect_encoding(source.head)) != "utf-8":
+        return unicode
     stream = source.open()
     while (evidence := stream.read(_EVIDENCE_BYTES)).isascii():
         if not evidence:
             return "utf-8"
-    # Do not end inside a character, of UTF-8 or of UTF-16.
-    for _ in range(_EVIDENCE_BYTES >> 10):
-        if not evidence[-2:].isascii():
-            evidence += stream.read(2)
-    from bs4.dammit import UnicodeDammit
+    evidence += stream.readline(_EVIDENCE_BYTES)
+    with suppress(UnicodeError):
+        codecs.utf_8_decode(evidence)
+        return "utf-8"
+    import chardet
 
-    # Its warning about replaced characters is wrong here: reading is strict, and says what failed.
-    logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
-    return UnicodeDammit(evidence, user_encodings=["utf-8", "cp1252"]).original_encoding or "utf-8"
+    telling = b"\n".join(line for line in evidence.split(b"\n") if not line.isascii())
+    found = chardet.detect(telling, include_encodings=_LEGACY_ENCODINGS)["encoding"]
+    return codecs.lookup(found or "cp1252").name

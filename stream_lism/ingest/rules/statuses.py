@@ -1,0 +1,48 @@
+"""What a status, an event's name or a line's title says about whether something was bought."""
+
+from enum import IntEnum
+from functools import lru_cache
+
+from stream_lism.ingest.rules.words import folded, spellings, words_in
+
+# Scripts from here on are written with no spaces, so their words are looked for inside a value.
+_UNSPACED = "\u0e00"
+
+
+class Status(IntEnum):
+    """The meaning of a value in a column of statuses or events."""
+
+    BLANK = 0
+    UNKNOWN = 1
+    STANDING = 2
+    PURCHASE = 3
+    NOT_BOUGHT = 4
+    CANCELLED = 5
+
+
+@lru_cache(maxsize=4096)
+def status_of(text: str) -> Status:
+    """
+    >>> [status_of(text).name for text in ("wc-cancelled", "Partially voided", "add_to_cart", "7")]
+    ['CANCELLED', 'STANDING', 'NOT_BOUGHT', 'UNKNOWN']
+    """
+    whole, words = folded(text), set(words_in(text))
+
+    def says(meaning: str) -> bool:
+        known = spellings(meaning)
+        inside = (word in whole for word in known if word >= _UNSPACED)
+        return whole in known or not words.isdisjoint(known) or any(inside)
+
+    if not whole or whole in spellings("no_id") or whole in ("na", "nan", "none"):
+        return Status.BLANK
+    if whole in spellings("purchase"):
+        return Status.PURCHASE
+    for meaning, status in ("cancelled", Status.CANCELLED), ("not_bought", Status.NOT_BOUGHT):
+        if says(meaning):
+            return Status.STANDING if says("negation") else status
+    return Status.STANDING if says("standing") or says("purchase") else Status.UNKNOWN
+
+
+def is_no_product(name: object) -> bool:
+    """Whether a line with this title is a tip."""
+    return isinstance(name, str) and len(name) < 16 and folded(name) in spellings("tip")
