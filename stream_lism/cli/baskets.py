@@ -68,7 +68,7 @@ def inspect(
     from stream_lism.ingest.catalogue.levels import load_catalogue
     from stream_lism.ingest.files.outcome import counted
     from stream_lism.ingest.files.reading import read_file
-    from stream_lism.service.producer import plain_baskets
+    from stream_lism.service.producer import plain_baskets, with_numbered_shoppers
 
     settings = settings_from(config, reading, level)
     if file is None:
@@ -81,7 +81,8 @@ def inspect(
             found = read_file(file, settings.files, settings.feed, progress)
     baskets = load_catalogue(settings.catalogue).apply(found.baskets)
     note(*found.notes)
-    output.show(plain_baskets(baskets), _basket_cells, limit=_ROWS_SHOWN, total=len(baskets))
+    shown_baskets = plain_baskets(with_numbered_shoppers(baskets))
+    output.show(shown_baskets, _basket_cells, limit=_ROWS_SHOWN, total=len(baskets))
     shown = found.rejected[:_ROWS_SHOWN] if output.for_a_person else found.rejected
     note(*(f"Rejected {place}: {reason}" for place, reason in shown))
     if hidden := len(found.rejected) - len(shown):
@@ -131,7 +132,15 @@ def _basket_cells(basket: "PlainBasket") -> Cells:
     names = basket.names or {}
     items = (f"{item} ({names[item]})" if item in names else item for item in basket.items)
     time = basket.ts and f"{basket.ts:%Y-%m-%d %H:%M:%S}"
-    return {"Id": basket.id, "Time (UTC)": time, "Items": ITEM_GAP.join(items)}
+    attributes = (f"{name}={value}" for name, value in (basket.attributes or {}).items())
+    return {
+        "Id": basket.id,
+        "Time (UTC)": time,
+        "Shopper": basket.shopper,
+        "Attributes": ", ".join(attributes) or None,
+        "Amount": f"{sum(basket.amounts.values()):,.2f}" if basket.amounts else None,
+        "Items": ITEM_GAP.join(items),
+    }
 
 
 def _letter_cells(letter: "DeadLetter") -> Cells:

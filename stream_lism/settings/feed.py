@@ -20,8 +20,17 @@ def _listed_unless_flag(value: object) -> object:
     return value if isinstance(value, bool) else _listed(value)
 
 
+def _flag_if_path(value: object) -> object:
+    return dict.fromkeys(filter(None, [value]), True) if isinstance(value, str) else value
+
+
 Paths = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 Wanted = Annotated[bool | tuple[str | int, ...], BeforeValidator(_listed_unless_flag)]
+Flag = Annotated[dict[str, Wanted], BeforeValidator(_flag_if_path)]
+
+PLAIN_LINES = ("items", "items[]")
+# Another feed may mean something else by these fields, as `version` often means its schema's.
+_PLAIN_ONLY: dict[str, object] = {"version": (), "cancelled": {}, "amounts": (), "categories": {}}
 
 
 class RegistrySettings(Section):
@@ -61,8 +70,38 @@ class FeedSettings(Section):
         (), description="The item's path in a line, then any fallbacks; unset if lines are items."
     )
     name: Paths = Field((), description="The display name's path in a line, then any fallbacks.")
-    quantity: str | None = Field(
-        None, description="The quantity's path in a line; zero or less is not a purchase."
+    variant: Paths = Field((), description="The path in a line of a size or colour for the name.")
+    quantity: Paths = Field(
+        (), description="The quantity's path in a line, then any fallbacks; 0 or less buys nothing."
+    )
+    amounts: Paths = Field(
+        ("amounts",),
+        description="The path in a line of what it cost in all; if lines are items, the path of an "
+        "object of amounts by item.",
+    )
+    price: Paths = Field((), description="The unit price's path, for a line with no amount.")
+    amount_scale: PositiveFloat = Field(1, description="Multiplies amounts: 0.01 for cents.")
+    categories: str | dict[str, Paths] = Field(
+        "categories",
+        description="Each category column's path in a line, coarsest first; if lines are items, "
+        "the path of an object of categories by item.",
+    )
+    shopper: Paths = Field(("shopper",), description="The shopper's path, then any fallbacks.")
+    attributes: str | dict[str, Paths] = Field(
+        "attributes", description="Each attribute's path, or the path of an object of attributes."
+    )
+    version: Paths = Field(
+        ("version",),
+        description="The path of the number or time that tells an order's latest state, then any "
+        "fallbacks. The default holds for the plain message only.",
+    )
+    cancelled: Flag = Field(
+        {"cancelled": True},
+        description="What marks a cancelled order, or in a line feed a removed line: a path, or "
+        "conditions like `only`. The default holds for the plain message only.",
+    )
+    stages: dict[str, tuple[str, ...]] = Field(
+        {}, description="A path's values in order; a later one wins whatever the version."
     )
     only: dict[str, Wanted] = Field(
         {}, description="Count only where each path has a given value, or is set (true) or not."
@@ -90,8 +129,11 @@ class FeedSettings(Section):
     @classmethod
     def _start_from_preset(cls, given: Any) -> Any:
         if isinstance(given, dict) and given.get("preset") in get_args(Preset):
-            return preset_table(given["preset"]) | given
-        return given
+            given = preset_table(given["preset"]) | given
+        mapped = isinstance(given, dict) and (
+            given.get("item") or given.get("lines", "items") not in PLAIN_LINES
+        )
+        return _PLAIN_ONLY | given if mapped else given
 
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
@@ -99,11 +141,23 @@ class FeedSettings(Section):
             raise ValueError("one_line_per_message needs feed.id and feed.item")
         if self.end and not self.one_line_per_message:
             raise ValueError("feed.end needs feed.one_line_per_message")
-        if (self.name or self.quantity) and not self.item:
-            raise ValueError("feed.name and feed.quantity need feed.item")
+        in_lines = self.name or self.variant or self.quantity or self.price
+        if (in_lines or (self.categories and isinstance(self.categories, dict))) and not self.item:
+            raise ValueError("feed.name, variant, quantity, price and categories need feed.item")
+        if len(self.stages) > 1:
+            raise ValueError("feed.stages takes one path")
         if self.format != "json" and self.registry.url is None:
             raise ValueError(f"the {self.format} format needs feed.registry.url")
         return self
+
+    @property
+    def is_plain(self) -> bool:
+        return not self.item and self.lines in PLAIN_LINES
+
+    @property
+    def names_orders(self) -> bool:
+        """Whether every id names one order. In the plain message, each message says."""
+        return bool(self.version or self.cancelled) and not self.is_plain
 
     def counting_identity(self) -> dict[str, str]:
         """The settings that decide what an item is. Counts made under others do not add up.

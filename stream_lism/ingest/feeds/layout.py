@@ -1,6 +1,8 @@
 """A feed's mapping, checked and compiled into parsers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Annotated, Any
 
 import msgspec
@@ -12,13 +14,15 @@ from stream_lism.settings.feed import FeedSettings
 
 Scalar = str | int | float | None
 Id = Annotated[str, msgspec.Meta(max_length=MAX_ITEM_LENGTH)] | int | float | None
+# The paths of each named column, or the path of an object that holds the columns.
+Columns = str | dict[str, tuple[str, ...]]
 Conditions = dict[str, bool | frozenset[object]]
 
 # A line with no item field at all suggests a wrong mapping, where a null item does not.
 ABSENT = msgspec.UNSET
 
-# Only the plain message has an object of display names.
-PLAIN_LINES, NAMES = "items[]", "names"
+# Only the plain message has these objects, which describe its items.
+NAMES, PROPERTIES = "names", "properties"
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ class Layout:
     basket_filter: Conditions
     line_filter: Conditions
     end: Conditions
+    cancelled: Conditions
+    categories: Columns
     parser: msgspec.json.Decoder[Any]
     filter_parser: msgspec.json.Decoder[Any]
 
@@ -44,45 +50,56 @@ def compile_layout(feed: FeedSettings) -> Layout:
     baskets = split_at_list(lines)[0]
     if split_at_list(baskets)[0]:
         raise SettingsError("feed.lines may pass through one list, of baskets, but not two")
-    only, end = _conditions(feed.only), _conditions(feed.end)
+    only, end, cancelled = map(_conditions, (feed.only, feed.end, feed.cancelled))
     in_line = f"{lines}." if lines else ""
     basket_filter = {path: only[path] for path in only if not path.startswith(in_line or ".")}
     line_filter = {path.removeprefix(in_line): only[path] for path in only.keys() - basket_filter}
-    quantity = [feed.quantity] if feed.quantity else []
-    _check_lists([*feed.id, *feed.time, *basket_filter, *end], {"", baskets})
-    _check_lists([*feed.item, *feed.name, *quantity, *line_filter, feed.envelope or ""], {""})
     if line_filter and not feed.item:
         raise SettingsError("feed.only can test the fields of a line only if feed.item is set")
+    categories = feed.categories
+    if feed.item and categories and isinstance(categories, str):
+        categories = {"category": (categories,)}
+
+    # What only describes a basket may have any type: a wrong one is no reason to lose the basket.
+    of_items = [*feed.amounts, *_paths(categories)]
+    of_basket: list[tuple[Sequence[str], Any]] = [
+        (feed.id, Id),
+        ([*feed.time, *feed.version, *feed.stages], str | float | None),
+        ([NAMES] if feed.is_plain else [], dict[str, Scalar] | None),
+        ([PROPERTIES] if feed.is_plain else [], Any),
+        ([*feed.shopper, *_paths(feed.attributes), *([] if feed.item else of_items)], Any),
+    ]
+    of_line: list[tuple[Sequence[str], Any]] = [
+        (feed.name, Scalar),
+        (feed.quantity, str | float | None),
+        ([*feed.variant, *feed.price, *(of_items if feed.item else [])], Any),
+    ]
+    _check_lists([*_all(of_basket), *basket_filter, *end, *cancelled], {"", baskets})
+    _check_lists([*feed.item, *_all(of_line), *line_filter, feed.envelope or ""], {""})
 
     message, filtered = Shape(), Shape()
     line = message.add(lines, Any if feed.item else Scalar) if lines else message
     for path in feed.item:
         line.add(path, Scalar, ABSENT)
-    for shape, paths, kind in [
-        (message, feed.id, Id),
-        (message, feed.time, str | float | None),
-        (
-            message,
-            [NAMES] if lines == PLAIN_LINES and not feed.item else [],
-            dict[str, Scalar] | None,
-        ),
-        (line, feed.name, Scalar),
-        (line, quantity, str | float | None),
-    ]:
-        for path in paths:
-            shape.add(path, kind)
-    for shape, conditions in [
-        (message, only),
-        (message, end),
-        (filtered, basket_filter),
-        (filtered, end),
-    ]:
-        for path, wanted in conditions.items():
-            shape.add(path, Any if isinstance(wanted, bool) else Scalar | bool)
+    for shape, wanted in (message, of_basket), (line, of_line):
+        for paths, kind in wanted:
+            for path in paths:
+                shape.add(path, kind)
+    for shape, tested in (message, only), (filtered, basket_filter):
+        for path, values in [*tested.items(), *end.items(), *cancelled.items()]:
+            shape.add(path, Any if isinstance(values, bool) else Scalar | bool)
     if baskets:
         filtered.add(baskets)
     parsers = (_parser(shape, feed.envelope) for shape in (message, filtered))
-    return Layout(baskets, lines, basket_filter, line_filter, end, *parsers)
+    return Layout(baskets, lines, basket_filter, line_filter, end, cancelled, categories, *parsers)
+
+
+def _paths(columns: Columns) -> list[str]:
+    return list(filter(None, [columns] if isinstance(columns, str) else chain(*columns.values())))
+
+
+def _all(wanted: list[tuple[Sequence[str], Any]]) -> list[str]:
+    return [path for paths, _ in wanted for path in paths]
 
 
 def _conditions(given: dict[str, bool | tuple[str | int, ...]]) -> Conditions:
@@ -97,7 +114,7 @@ def _check_lists(paths: list[str], allowed: set[str]) -> None:
         if split_at_list(path)[0] not in allowed or path.endswith("[]"):
             raise SettingsError(
                 f"feed: {path} must lead to one value for each basket or line;"
-                " item, name and quantity start at a line, and other paths at the message"
+                " the paths of an item and its details start at a line, and others at the message"
             )
 
 

@@ -1,43 +1,85 @@
-"""The items that each row's lines say were bought, and their display names."""
+"""The items that each row's lines say were bought, with their amounts, names and categories."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from stream_lism.baskets.batch import Mask
+from stream_lism.baskets.batch import Baskets, Floats, Mask
 from stream_lism.baskets.numbering import coded
-from stream_lism.baskets.packing import Packed, pack, pack_lines
+from stream_lism.baskets.packing import pack, pack_lines
 from stream_lism.baskets.ragged import Integers
+from stream_lism.ingest.feeds.details import columns_of
 from stream_lism.ingest.feeds.faults import Faults, lacking
-from stream_lism.ingest.feeds.layout import ABSENT, NAMES, Layout
+from stream_lism.ingest.feeds.layout import ABSENT, NAMES, PROPERTIES, Layout
 from stream_lism.ingest.feeds.paths import column
-from stream_lism.ingest.feeds.rows import Rows, first_given, flattened, meeting
-from stream_lism.ingest.rules.names import usual_labels
+from stream_lism.ingest.feeds.rows import (
+    BLANKS,
+    Rows,
+    first_given,
+    flattened,
+    is_empty,
+    meeting,
+    scalars,
+)
+from stream_lism.ingest.rules.amounts import amounts_of
+from stream_lism.ingest.rules.ids import is_stand_in
+from stream_lism.ingest.rules.names import names_of, usual_labels
 from stream_lism.ingest.rules.quantities import purchases
+from stream_lism.ingest.rules.statuses import is_no_product
+from stream_lism.model.errors import InputError
+from stream_lism.model.items import clean_item
 from stream_lism.settings.feed import FeedSettings
+
+# What Square and Shopify call the one variant of a product that has no others.
+_ONLY_VARIANTS = BLANKS | {"Regular", "Default Title"}
 
 
 class Bought(NamedTuple):
-    """A basket for each row, the names of items as the feed wrote them, and the rows at fault."""
+    """A basket for each row, and the reason for each row that is at fault."""
 
-    packed: Packed
-    names: Mapping[Any, Any]
+    baskets: Baskets
     faults: Faults
 
 
-def listed_items(rows: Rows, layout: Layout) -> Bought:
-    """For lines that are the item ids themselves."""
-    lists = rows.column(layout.lines)
-    faults = lacking(layout.lines, lists)
-    for row in faults:
+def is_placeholder(value: object) -> bool:
+    """Whether text such as "(not set)" stands for a missing id. A feed's ids may start at 0."""
+    return isinstance(value, str) and not value.isdigit() and is_stand_in(value)
+
+
+def listed_items(rows: Rows, counted: Mask, feed: FeedSettings, layout: Layout) -> Bought:
+    """For lines that are the item ids themselves. Only the `counted` rows buy anything."""
+    lists, others = rows.column(layout.lines), np.flatnonzero(~counted).tolist()
+    faults = lacking(layout.lines, lists, others)
+    for row in chain(faults, others):
         lists[row] = ()
-    given = list(filter(None, rows.column(NAMES)))
-    labels = chain.from_iterable(map(dict.values, given))
-    names = usual_labels(*coded(chain.from_iterable(given)), *coded(labels)) if given else {}
-    return Bought(pack(lists), names, faults)
+    packed = pack(lists)
+    baskets = packed.baskets
+
+    def described(path: str, usual_column: str) -> dict[str, dict[str, str]]:
+        """From objects that give each item a value, or an object of values by column."""
+        objects = [own for own in filter(None, rows.column(path)) if isinstance(own, dict)]
+        if not objects:
+            return {}
+        values = list(chain.from_iterable(map(dict.values, objects)))
+        columns = {usual_column: values}
+        if not set(map(type, values)) <= {str}:
+            columns = {usual_column: scalars(values)} | columns_of(values)
+        return _by_item(baskets.items, *coded(chain.from_iterable(objects)), columns)
+
+    if feed.is_plain:
+        names = described(NAMES, NAMES).get(NAMES, {})
+        properties = {name: own for name, own in described(PROPERTIES, "").items() if name}
+        baskets = replace(baskets, names=names, properties=properties)
+    if layout.categories and isinstance(layout.categories, str):
+        baskets = replace(baskets, categories=described(layout.categories, "category"))
+    if feed.amounts and not is_empty(paid := rows.column(feed.amounts[0])):
+        baskets = replace(baskets, amounts=_listed_amounts(baskets, paid) * feed.amount_scale)
+    return Bought(baskets, packed.rejected | faults)
 
 
 def mapped_items(
@@ -48,21 +90,24 @@ def mapped_items(
     lines, owners = rows.baskets, np.arange(len(rows))
     if layout.lines:
         lists = rows.column(layout.lines)
-        faults = lacking(layout.lines, lists)
+        faults = lacking(layout.lines, lists, np.flatnonzero(~counted).tolist())
         lines, sizes = flattened(lists)
         owners = np.repeat(owners, sizes)
 
     bought = counted[owners] & meeting(layout.line_filter, partial(column, lines), len(lines))
     if feed.quantity:
-        positive, unreadable = purchases(column(lines, feed.quantity))
+        positive, unreadable = purchases(_given(lines, feed.quantity))
         for row in owners[bought & unreadable].tolist():
-            faults[row] = f"`{feed.quantity}` is not a number"
+            faults[row] = f"`{' or '.join(feed.quantity)}` is not a number"
         bought &= positive
     if not bought.all():
-        lines, owners = _at(lines, np.flatnonzero(bought)), owners[bought]
+        lines, owners = (
+            list(map(lines.__getitem__, np.flatnonzero(bought).tolist())),
+            owners[bought],
+        )
 
-    items = first_given(feed.item, partial(column, lines, missing=ABSENT), len(lines))
-    distinct, codes = coded(items)
+    at_path = partial(column, lines, missing=ABSENT)
+    distinct, codes = coded(first_given(feed.item, at_path, len(lines), is_placeholder))
     # From here on, the work is for each distinct item rather than each line.
     values = [str(value) if type(value) is int else value for value in distinct]
     if ABSENT in distinct:
@@ -71,12 +116,74 @@ def mapped_items(
         for row in np.setdiff1d(owners[absent], owners[~absent]).tolist():
             if not ends[row]:
                 faults[row] = f"no line has `{' or '.join(feed.item)}`"
-    names = {}
-    if feed.name:
-        labels = first_given(feed.name, partial(column, lines), len(lines))
-        names = usual_labels(values, codes, *coded(labels))
-    return Bought(pack_lines(values, codes, owners, len(rows)), names, faults)
+    if len(feed.item) > 1 and feed.item[-1] in feed.name:
+        # A line that has only a name may be a tip, or another charge that is no product.
+        for code, value in enumerate(distinct):
+            if isinstance(value, str) and is_no_product(value):
+                values[code] = None
+
+    packed = pack_lines(values, codes, owners, len(rows), _line_amounts(lines, feed))
+    by_item = partial(_by_item, packed.baskets.items, values, codes)
+    paths = layout.categories if isinstance(layout.categories, dict) else {}
+    baskets = replace(
+        packed.baskets,
+        names=by_item({NAMES: _line_names(lines, feed)}).get(NAMES, {}),
+        categories=by_item({name: _given(lines, own) for name, own in paths.items()}),
+    )
+    return Bought(baskets, packed.rejected | faults)
 
 
-def _at(lines: list[Any], positions: Integers) -> list[Any]:
-    return list(map(lines.__getitem__, positions.tolist()))
+def _given(lines: list[Any], paths: Sequence[str]) -> list[Any]:
+    return first_given(paths, partial(column, lines), len(lines))
+
+
+def _by_item(
+    items: Sequence[str], raw: Sequence[Any], codes: Integers, columns: Mapping[str, list[Any]]
+) -> dict[str, dict[str, str]]:
+    """Each column's usual value for each item, where line `i` is of the item `raw[codes[i]]`."""
+    found = {}
+    for name, cells in columns.items():
+        if not is_empty(cells):
+            labels, label_codes = coded(cells)
+            labels = [None if label is ABSENT else label for label in labels]
+            found[name] = names_of(items, usual_labels(raw, codes, labels, label_codes))
+    return {name: own for name, own in found.items() if own}
+
+
+def _line_names(lines: list[Any], feed: FeedSettings) -> list[Any]:
+    names = _given(lines, feed.name)
+    if not feed.variant:
+        return names
+    return [
+        name if name in BLANKS or variant in _ONLY_VARIANTS else f"{name} ({variant})"
+        for name, variant in zip(names, _given(lines, feed.variant), strict=True)
+    ]
+
+
+def _line_amounts(lines: list[Any], feed: FeedSettings) -> Floats | None:
+    totals, prices = _given(lines, feed.amounts), _given(lines, feed.price)
+    amounts = None if is_empty(totals) else amounts_of(totals)
+    if not is_empty(prices):
+        priced = amounts_of(prices) * np.nan_to_num(amounts_of(_given(lines, feed.quantity)), nan=1)
+        amounts = priced if amounts is None else np.where(np.isnan(amounts), priced, amounts)
+    return None if amounts is None else amounts * feed.amount_scale
+
+
+def _listed_amounts(baskets: Baskets, paid: list[Any]) -> Floats:
+    """Each member's amount, from an object of amounts by item for each basket."""
+    if set(map(type, paid)) != {dict}:
+        paid = [own if isinstance(own, dict) else {} for own in paid]
+
+    def found() -> list[Any]:
+        return list(chain.from_iterable(map(map, [own.get for own in paid], baskets)))
+
+    amounts = found()
+    if len(amounts) - amounts.count(None) < sum(map(len, paid)):
+        # Some key is no member as it stands, but may be one once it is cleaned as the items are.
+        clean = {}
+        for key in set(chain.from_iterable(paid)):
+            with suppress(InputError):
+                clean[key] = clean_item(key)
+        paid = [dict(zip(map(clean.get, own), own.values(), strict=True)) for own in paid]
+        amounts = found()
+    return amounts_of(scalars(amounts))

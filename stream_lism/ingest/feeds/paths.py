@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from itertools import repeat
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -58,7 +59,11 @@ class Shape:
 def column(objects: list[Any], path: str, missing: Any = None) -> list[Any]:
     """What each decoded object holds at a path that passes through no list."""
     for step in path.removesuffix("[]").split("."):
-        objects = list(map(getattr, objects, repeat(_attribute(step)), repeat(missing)))
+        name = _attribute(step)
+        try:
+            objects = list(map(attrgetter(name), objects))
+        except AttributeError:
+            objects = list(map(getattr, objects, repeat(name), repeat(missing)))
     return objects
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from stream_lism.baskets.batch import Baskets, Floats, Mask
 from stream_lism.baskets.ragged import Integers
+from stream_lism.ingest.feeds import details
 from stream_lism.ingest.feeds.faults import (
     MAX_MESSAGE_BYTES,
     SAFE_NESTING,
@@ -18,11 +19,10 @@ from stream_lism.ingest.feeds.faults import (
     size_fault,
 )
 from stream_lism.ingest.feeds.layout import compile_layout
-from stream_lism.ingest.feeds.lines import listed_items, mapped_items
+from stream_lism.ingest.feeds.lines import is_placeholder, listed_items, mapped_items
 from stream_lism.ingest.feeds.paths import column
-from stream_lism.ingest.feeds.rows import Rows, first_given, meeting
+from stream_lism.ingest.feeds.rows import Rows, meeting
 from stream_lism.ingest.rules.ids import ids_of
-from stream_lism.ingest.rules.names import names_of
 from stream_lism.ingest.rules.times import seconds_of
 from stream_lism.model.records import Record
 from stream_lism.settings.feed import FeedSettings
@@ -81,26 +81,43 @@ class MessageReader:
             faults = lacking(layout.baskets, column(messages, layout.baskets), failures) | faults
 
         rows = Rows.of(messages, layout.baskets)
-        counted, ends = self._filter(rows)
-        wanted = (counted | ends) & ~np.isin(rows.sources, list(failures))
-        rows, counted, ends = rows.keep(wanted), counted[wanted], ends[wanted]
+        counted, ends, cancelled = self._filter(rows)
+        wanted = (counted | ends | cancelled) & ~np.isin(rows.sources, list(failures))
+        rows, ends, cancelled = rows.keep(wanted), ends[wanted], cancelled[wanted]
+        counted = counted[wanted] & ~cancelled
 
         if feed.item:
-            packed, names, row_faults = mapped_items(rows, counted, ends, feed, layout)
+            baskets, row_faults = mapped_items(rows, counted, ends, feed, layout)
         else:
-            packed, names, row_faults = listed_items(rows, layout)
-        times, time_faults = seconds_of(first_given(feed.time, rows.column, len(rows)))
+            baskets, row_faults = listed_items(rows, counted, feed, layout)
+        times, time_faults = seconds_of(rows.given(feed.time))
         ids, id_faults = ids_of(list(map(rows.column, feed.id)), len(rows))
+        versions, version_faults = details.versions(rows, cancelled, feed, layout)
         if feed.one_line_per_message:
             id_faults = lacking(" or ".join(feed.id), ids.tolist()) | id_faults
-        for row, reason in (id_faults | time_faults | packed.rejected | row_faults).items():
+        elif versions is not None:
+            placeholders = set(filter(is_placeholder, ids.tolist()))
+            ids[np.fromiter(map(placeholders.__contains__, ids.tolist()), bool, len(ids))] = None
+            versions[nameless := ids == np.array(None)] = np.nan
+            for row in np.flatnonzero(nameless & cancelled).tolist():
+                id_faults[row] = (
+                    f"the cancellation has no `{' or '.join(feed.id)}` to name its order"
+                )
+        for row, reason in (id_faults | version_faults | time_faults | row_faults).items():
             faults[int(rows.sources[row])] = reason
 
+        baskets = replace(
+            baskets,
+            times=times,
+            ids=ids,
+            shoppers=details.shoppers(rows, feed),
+            attributes=details.attributes(rows, feed),
+            versions=versions,
+            cancelled=None if versions is None else cancelled,
+        )
         # One bad basket rejects its whole message, so that sending it again counts none twice.
         good = ~np.isin(rows.sources, list(faults))
-        baskets = replace(packed.baskets, times=times, ids=ids).keep(good)
-        baskets = replace(baskets, names=names_of(baskets.items, names))
-        return Read(baskets, rows.sources[good], ends[good], faults)
+        return Read(baskets.keep(good), rows.sources[good], ends[good], faults)
 
     def _parse(self, payloads: Sequence[bytes]) -> tuple[list[Any], Iterable[int], Faults]:
         """The messages, the positions that gave none, and the reasons to reject those."""
@@ -123,11 +140,20 @@ class MessageReader:
         insides = column(messages, self._feed.envelope)
         return [inside or message for inside, message in zip(insides, messages, strict=True)]
 
-    def _filter(self, rows: Rows) -> tuple[Mask, Mask]:
-        """Which rows count, and which are end markers."""
+    def _filter(self, rows: Rows) -> tuple[Mask, Mask, Mask]:
+        """Which rows count, which are end markers, and which are cancellations."""
         layout = self._layout
-        ends = meeting(layout.end, rows.column, len(rows)) & bool(layout.end)
-        return meeting(layout.basket_filter, rows.column, len(rows)), ends
+        # An empty list of lines is an order that has lost them all, where none is no order.
+        conditions = dict(layout.basket_filter)
+        counted = np.ones(len(rows), bool)
+        if conditions.get(lines := layout.lines.removesuffix("[]")) is True:
+            del conditions[lines]
+            counted = np.fromiter((own is not None for own in rows.column(lines)), bool, len(rows))
+        ends, cancelled = (
+            meeting(marks, rows.column, len(rows)) & bool(marks)
+            for marks in (layout.end, layout.cancelled)
+        )
+        return counted & meeting(conditions, rows.column, len(rows)), ends, cancelled
 
     def _is_another_event(self, payload: bytes) -> bool:
         """An event that the filter leaves out may use the mapped fields in any way it likes."""
@@ -137,8 +163,7 @@ class MessageReader:
             message = self._layout.filter_parser.decode(payload)
         except PARSE_ERRORS:
             return False
-        counted, ends = self._filter(Rows.of(self._unwrapped([message]), self._layout.baskets))
-        return not (counted | ends).any()
+        return not np.any(self._filter(Rows.of(self._unwrapped([message]), self._layout.baskets)))
 
 
 def _reason(error: Exception, payload: bytes) -> str:

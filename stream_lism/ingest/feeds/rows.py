@@ -12,9 +12,12 @@ from stream_lism.baskets.ragged import Integers
 from stream_lism.ingest.feeds.layout import ABSENT, Conditions
 from stream_lism.ingest.feeds.paths import column, split_at_list
 
-Columns = Callable[[str], list[Any]]
+ColumnAt = Callable[[str], list[Any]]
+
+StandIn = Callable[[Any], bool]
 
 BLANKS = frozenset([None, "", ABSENT])
+_SCALARS = frozenset([str, int, float, bool, type(None), type(ABSENT)])
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,9 @@ class Rows:
         through_list, rest = split_at_list(path)
         return column(self.baskets if through_list else self.messages, rest)
 
+    def given(self, paths: Sequence[str], stands_in: StandIn | None = None) -> list[Any]:
+        return first_given(paths, self.column, len(self), stands_in)
+
     def keep(self, mask: Mask) -> "Rows":
         if mask.all():
             return self
@@ -55,25 +61,48 @@ def flattened(lists: list[Any]) -> tuple[list[Any], Integers]:
     return list(chain.from_iterable(lists)), np.fromiter(map(len, lists), np.int64, len(lists))
 
 
-def meeting(conditions: Conditions, columns: Columns, size: int) -> Mask:
+def meeting(conditions: Conditions, columns: ColumnAt, size: int) -> Mask:
     """Which rows meet every condition."""
     mask = np.ones(size, bool)
     for path, wanted in conditions.items():
         if isinstance(wanted, bool):
-            mask &= np.fromiter(map(bool, columns(path)), bool, size) == wanted
+            mask &= _are_set(columns(path)) == wanted
         else:
             mask &= np.fromiter(map(wanted.__contains__, columns(path)), bool, size)
     return mask
 
 
-def first_given(paths: Sequence[str], columns: Columns, size: int) -> list[Any]:
-    """Each row's value at the first of the paths where it is not blank."""
-    values = columns(paths[0]) if paths else [None] * size
+def _are_set(values: list[Any]) -> Mask:
+    """Which values are not missing, null, zero, empty or false, whether as a flag or as text."""
+    mask = np.fromiter(map(bool, values), bool, len(values))
+    if mask.any():
+        mask &= ~np.fromiter(map(("false", "False", "FALSE").__contains__, values), bool)
+    return mask
+
+
+def is_empty(values: list[Any]) -> bool:
+    """Whether no row has a value, which is how most optional fields come."""
+    return not values or (values[0] is None and values.count(None) == len(values))
+
+
+def scalars(values: list[Any]) -> list[Any]:
+    """The values, with None for an object or a list."""
+    if _SCALARS.issuperset(map(type, values)):
+        return values
+    return [value if type(value) in _SCALARS else None for value in values]
+
+
+def first_given(
+    paths: Sequence[str], columns: ColumnAt, size: int, stands_in: StandIn | None = None
+) -> list[Any]:
+    """Each row's value at the first of the paths where it is neither blank nor a stand-in."""
+    values = scalars(columns(paths[0])) if paths else [None] * size
     for path in paths[1:]:
-        if BLANKS.isdisjoint(values):
+        blanks = BLANKS.union(filter(stands_in, set(values) - BLANKS)) if stands_in else BLANKS
+        if blanks.isdisjoint(values):
             break
         values = [
-            fallback if value in BLANKS and fallback is not ABSENT else value
-            for value, fallback in zip(values, columns(path), strict=True)
+            fallback if value in blanks and fallback is not ABSENT else value
+            for value, fallback in zip(values, scalars(columns(path)), strict=True)
         ]
     return values
