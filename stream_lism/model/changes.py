@@ -1,11 +1,15 @@
 """Which itemsets appeared, gained or lost members, or were retired between two versions."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 from msgspec import Struct
 
 from stream_lism.model.results import Itemset, SnapshotInfo
+
+# Each kind has its own room, or routine changes would soon push out the new and the retired.
+CHANGES_KEPT = {"added": 500, "changed": 200, "retired": 500}
 
 
 class Change(Struct, frozen=True):
@@ -36,6 +40,15 @@ def changes_between(
             yield Change("changed", info.version, info.created, new, gained, lost)
     for old in earlier.values():
         yield Change("retired", info.version, info.created, old)
+
+
+def latest_of_each_kind(newest_first: Iterable[Change]) -> Iterator[Change]:
+    """The changes that are worth keeping, in the order given."""
+    seen = Counter[str]()
+    for change in newest_first:
+        seen[change.kind] += 1
+        if seen[change.kind] <= CHANGES_KEPT[change.kind]:
+            yield change
 
 
 def _only_in(itemset: Itemset, other: Itemset) -> dict[str, str]:

@@ -180,7 +180,7 @@ def test_a_large_snapshot_goes_in_small_commands_and_bounded_lists(store, monkey
     listed = json.loads(store.redis.hget(store.keys.snapshot("itemsets"), "hub"))
     assert [found["id"] for found in listed] == [f"id{n}" for n in range(25)]
     assert store.redis.hgetall(store.keys.snapshot("overflow")) == {b"hub": b"1175"}
-    assert len(read_changes(store)) == snapshots.CHANGES_KEPT
+    assert len(read_changes(store)) == snapshots.CHANGES_KEPT["added"]
 
 
 def test_a_backup_covers_every_table(store):
@@ -189,6 +189,18 @@ def test_a_backup_covers_every_table(store):
     )
     copy = copy_snapshot(store)
     assert {*copy.hashes, *copy.rankings} == tables(store) - {"lease"}
+
+
+def test_routine_changes_push_out_no_new_or_retired_itemset(store):
+    def steady(extra):
+        return [itemset(f"s{n}", [f"a{n}", f"b{n}", extra]) for n in range(250)]
+
+    gone = [itemset(f"g{n}", [f"c{n}", f"d{n}"]) for n in range(113)]
+    new = itemset("new", "ef")
+    write(store, [*steady("y"), new], 2, [*steady("x"), *gone])
+    write(store, [*steady("z"), new], 3, [*steady("y"), new])
+    kept = [(c.kind, c.itemset.id) for c in read_changes(store) if c.kind != "changed"]
+    assert kept == [("added", "new"), *(("retired", each.id) for each in gone)]
 
 
 def test_changes_pile_up_newest_first(store):

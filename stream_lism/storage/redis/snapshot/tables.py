@@ -4,7 +4,7 @@ Its tables are described in docs/redis.md. `lookups` reads them one item at a ti
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, compress, islice
+from itertools import chain, compress
 from operator import ne
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from stream_lism.mining.item_index import ids_by_name, positions_by_item
 from stream_lism.mining.links.explanation import Calibration, ItemProfile
-from stream_lism.model.changes import Change, changes_between
+from stream_lism.model.changes import CHANGES_KEPT, Change, changes_between, latest_of_each_kind
 from stream_lism.model.errors import NoSnapshotError, OutageError
 from stream_lism.model.exclusions import Exclusions
 from stream_lism.model.results import Itemset, SnapshotInfo
@@ -36,7 +36,6 @@ if TYPE_CHECKING:
 
 Value = TypeVar("Value")
 
-CHANGES_KEPT = 200
 _READ_ATTEMPTS = 20
 
 
@@ -101,7 +100,7 @@ def write_snapshot(
         *_itemset_tables(mined.itemsets),
         *_profile_tables(mined.profiles()),
         *(_changed(name, fields, onto) for name, fields in name_tables.items()),
-        Ranking("changes", map(encode, islice(changes, CHANGES_KEPT))),
+        Ranking("changes", map(encode, latest_of_each_kind(changes))),
         base=onto.revision if onto else "",
     )
     return Written(revision, name_tables)
@@ -230,7 +229,8 @@ def read_itemset(store: Store, itemset_id: str) -> Itemset | None:
 
 def read_changes(store: Store) -> list[Change]:
     """The latest changes, newest version first."""
-    return decode(_json_array(_members(store, "changes", 0, CHANGES_KEPT)), type=list[Change])
+    texts = _members(store, "changes", 0, sum(CHANGES_KEPT.values()))
+    return decode(_json_array(texts), type=list[Change])
 
 
 def read_names(store: Store) -> dict[str, str]:
