@@ -93,7 +93,7 @@ def run(
     with servers(settings) as (broker, store):
         roles = [Consumer(settings, broker, store), Worker(settings, broker, store)]
         page = nullcontext() if serve is False else serving(store, settings.web.updated(port=port))
-        _run_roles(roles, settings, page)
+        _run_roles(roles, settings, store, page)
 
 
 @commands.command(rich_help_panel=PANEL)
@@ -108,7 +108,9 @@ def consume(
 
     settings = settings_from(config)
     with servers(settings) as (broker, store):
-        _run_roles([Consumer(settings, broker, store, until_caught_up=until_caught_up)], settings)
+        _run_roles(
+            [Consumer(settings, broker, store, until_caught_up=until_caught_up)], settings, store
+        )
 
 
 @commands.command(rich_help_panel=PANEL)
@@ -125,7 +127,7 @@ def worker(
 
     settings = settings_from(config, mining, level, window)
     with servers(settings) as (broker, store):
-        _run_roles([Worker(settings, broker, store, once=once)], settings)
+        _run_roles([Worker(settings, broker, store, once=once)], settings, store)
 
 
 @contextmanager
@@ -141,13 +143,18 @@ def servers(settings: "Settings") -> Iterator[tuple["Broker", "Store"]]:
 
 
 def _run_roles(
-    roles: "list[Role]", settings: "Settings", beside: AbstractContextManager[Any] | None = None
+    roles: "list[Role]",
+    settings: "Settings",
+    store: "Store",
+    beside: AbstractContextManager[Any] | None = None,
 ) -> None:
     from stream_lism.service.monitoring import monitoring
     from stream_lism.service.runner import RoleRunner, as_a_service
+    from stream_lism.service.status_metrics import export_status
 
     with (
         as_a_service() as stopping,
+        export_status(store),
         monitoring(roles, settings.monitoring),
         beside or nullcontext(),
         RoleRunner(roles, stopping),

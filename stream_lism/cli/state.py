@@ -1,7 +1,7 @@
 """The commands that show a running service's health and change its exclusions."""
 
 from contextlib import closing
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,7 +12,7 @@ from stream_lism.cli.options import ConfigOption, settings_from
 from stream_lism.cli.output import Cells, Output, note
 from stream_lism.model.errors import NoSnapshotError
 from stream_lism.model.items import cart_items
-from stream_lism.model.results import Found, Status
+from stream_lism.model.results import Found, Presence, Status
 
 if TYPE_CHECKING:
     from stream_lism.storage.redis.connection import Store
@@ -30,14 +30,16 @@ Entries = Annotated[
 @commands.command(rich_help_panel=PANEL)
 @grouped
 def status(output: Output, config: ConfigOption = None) -> None:
-    """Show totals, lag and the snapshot's age."""
+    """Show totals, lag, the snapshot's age and which roles are running."""
+    from stream_lism.service.heartbeat import survey_servers
     from stream_lism.storage.kafka.cluster import KafkaBroker
     from stream_lism.storage.redis.connection import open_store
-    from stream_lism.storage.redis.status import full_status
+    from stream_lism.storage.redis.status import read_status
 
     settings = settings_from(config)
     with closing(KafkaBroker(settings.kafka)) as broker:
-        health = full_status(open_store(settings.redis), broker, settings.kafka.input_topic)
+        store = open_store(settings.redis)
+        health = read_status(store, survey_servers(settings, broker, store))
     output.show_one(health, _status_cells(health))
     note(*(f"Warning: {warning}" for warning in health.warnings))
 
@@ -100,7 +102,15 @@ def _status_cells(health: Status) -> Cells:
             f"version {info.version}, {age} old: "
             f"{info.itemsets:,} itemsets from {info.baskets:,} baskets{cut}"
         )
+    redis = None
+    if health.redis_bytes:
+        limit = f" of {health.redis_max_bytes / 1e6:,.0f}" if health.redis_max_bytes else ""
+        redis = f"{health.redis_bytes / 1e6:,.1f}{limit} MB in use"
     return {
+        "State": health.state,
+        "Consumers": _presence(health.consumer),
+        "Workers": _presence(health.worker),
+        "Kafka": _presence(health.kafka),
         "Baskets": health.baskets,
         "Pairs": health.pairs,
         "Rejected": health.rejected,
@@ -111,5 +121,15 @@ def _status_cells(health: Status) -> Cells:
         "Lag": f"{health.lag:,} messages",
         "Rate": f"{health.baskets_per_second:,.0f} baskets a second",
         "Stored": f"{health.store_bytes / 1e6:,.1f} MB",
+        "Redis": redis,
         "Snapshot": snapshot,
     }
+
+
+def _presence(own: Presence) -> str:
+    running = f", {own.processes} running" if own.processes else ""
+    if own.state == "up" or not own.since:
+        return own.state + running
+    return (
+        f"{own.state} since {datetime.fromtimestamp(own.since, UTC):%Y-%m-%d %H:%M:%S} UTC{running}"
+    )

@@ -34,11 +34,13 @@ def serve(config: ConfigOption = None, host: HostOption = None, port: PortOption
 
     with as_a_service() as stopping:
         from stream_lism.service.monitoring import configure_logs
+        from stream_lism.service.status_metrics import export_status
         from stream_lism.storage.redis.connection import open_store
 
         settings = settings_from(config)
         configure_logs(settings.monitoring)
-        with serving(open_store(settings.redis), settings.web.updated(host=host, port=port)):
+        store = open_store(settings.redis)
+        with export_status(store), serving(store, settings.web.updated(host=host, port=port)):
             stopping.wait()
 
 

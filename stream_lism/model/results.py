@@ -87,8 +87,26 @@ class SnapshotInfo(Struct, OneRow, frozen=True):
     notes: tuple[str, ...] = ()
 
 
+class Presence(Struct, frozen=True):
+    """Whether the consumers, the workers or Kafka are there.
+
+    `since` is when that state began, in seconds since the epoch. "paused" is a role that runs but
+    is held up by `problem`, and "finished" one whose last run was meant to end.
+    """
+
+    state: Literal["up", "paused", "away", "finished", "unknown"] = "unknown"
+    since: float | None = None
+    problem: str = ""
+    processes: int = 0
+
+
 class Status(Struct, OneRow, frozen=True):
-    """The feed's totals and health. `pairs` is the paper's total count."""
+    """The feed's totals and health. `pairs` is the paper's total count.
+
+    `state` is "live" while baskets arrive and "quiet" while all is well but none do. When it is
+    "down", `warnings` say why. `redis_bytes` is all the memory that Redis uses, on a cluster that
+    of the fullest node.
+    """
 
     baskets: int = 0
     pairs: int = 0
@@ -103,6 +121,13 @@ class Status(Struct, OneRow, frozen=True):
     snapshot: SnapshotInfo | None = None
     snapshot_age_seconds: float | None = None
     warnings: tuple[str, ...] = ()
+    state: Literal["live", "quiet", "down", "finished", "unknown"] = "unknown"
+    consumer: Presence = Presence()
+    worker: Presence = Presence()
+    kafka: Presence = Presence()
+    uncounted_partitions: tuple[int, ...] = ()
+    redis_bytes: int | None = None
+    redis_max_bytes: int | None = None
 
 
 def digest_of(itemsets: Iterable[Itemset]) -> str:

@@ -62,8 +62,7 @@ class Consumer(Role):
     def __init__(
         self, settings: Settings, broker: Broker, store: Store, *, until_caught_up: bool = False
     ) -> None:
-        super().__init__()
-        self._settings, self._broker, self._store = settings, broker, store
+        super().__init__("consumer", settings, broker, store, one_off=until_caught_up)
         self._until_caught_up = until_caught_up
         self._shared = CountingContext(
             settings, store, load_catalogue(settings.catalogue), self._send, {}
@@ -92,7 +91,7 @@ class Consumer(Role):
             if checking:
                 self._check_servers()
             reader = self._reader = self._reader or self._broker.group_reader(
-                self._settings.kafka.input_topic, self._settings.kafka.group_id
+                self._settings.kafka.input_topic, self.ownership.group, self.ownership.client_id
             )
             if unopened := reader.assigned() - self._assigned.keys():
                 self._open_partitions(reader, unopened)
@@ -121,9 +120,15 @@ class Consumer(Role):
             self._forget()
             self._leave_group()
 
+    def partitions(self) -> list[int]:
+        return list(self._assigned)
+
     def _check_servers(self) -> None:
         """Notice a topic that was made again or has grown, a rebuild, and a restore."""
         kafka = self._settings.kafka
+        if self.ownership.check():
+            self._leave_group()
+            self._forget()
         topic = self._broker.ensure(kafka.input_topic, kafka.input_partitions)
         definition = join_feed(self._store, self._identity, topic.partitions)
         if definition.restoring:

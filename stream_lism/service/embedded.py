@@ -16,6 +16,7 @@ from stream_lism.storage.redis.ledger.manifests import read_manifests
 
 _INTERVAL_SECONDS = 2
 _MESSAGES_AHEAD = 20_000
+_FOREVER_SECONDS = 10 * 365 * 86_400
 
 
 class Embedded:
@@ -24,7 +25,8 @@ class Embedded:
     def __init__(self, settings: Settings) -> None:
         self.store = memory_store(settings.redis.prefix)
         self._broker = MemoryBroker()
-        worker = settings.worker
+        # No other worker can come, and a busy machine can starve the thread that renews a lease.
+        worker = settings.worker.updated(lease_seconds=_FOREVER_SECONDS)
         if "interval_seconds" not in worker.model_fields_set:
             worker = worker.updated(interval_seconds=_INTERVAL_SECONDS)
         # Whatever the file's mapping was, its baskets travel as plain messages.
@@ -61,8 +63,11 @@ class Embedded:
             sent += more
             wait_for_consumer(_MESSAGES_AHEAD)
 
+        roles = [Consumer(*parts), Worker(*parts)]
+        for role in roles:
+            role.one_off = True
         try:
-            with RoleRunner([Consumer(*parts), Worker(*parts)]) as runner:
+            with RoleRunner(roles) as runner:
                 produce(self._settings.kafka, self._broker, baskets, keep_pace)
                 wait_for_consumer(0)
                 runner.finish(stopping)

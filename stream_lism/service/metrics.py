@@ -1,4 +1,4 @@
-"""Every Prometheus metric of the consumer and the worker."""
+"""The Prometheus metrics of one consumer or worker. `status_metrics` has the whole service's."""
 
 from prometheus_client import Counter, Gauge, Histogram
 
@@ -11,8 +11,6 @@ OUTAGES = Counter("lism_outages", "Times that a role paused for a server.")
 LAG = Gauge("lism_lag", "Messages that this consumer has yet to count.")
 STORE_BYTES = Gauge("lism_store_bytes", "The size of the blocks of this consumer's partitions.")
 ACTIVE = Gauge("lism_worker_active", "1 on the worker that holds the lease.")
-SNAPSHOT_AGE = Gauge("lism_snapshot_age_seconds", "The age of the active worker's snapshot.")
-ITEMSETS = Gauge("lism_itemsets", "Itemsets in the active worker's snapshot.")
 FAILED_RECOMPUTES = Counter("lism_failed_recomputes", "Recomputes that left the last snapshot.")
 STAGE_SECONDS = Histogram(
     "lism_stage_seconds",

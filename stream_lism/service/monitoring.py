@@ -1,9 +1,9 @@
 """How a process is watched: its logs on standard error, and /metrics, /livez and /readyz."""
 
 import logging
+import socket
 import sys
 import threading
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -20,9 +20,6 @@ from stream_lism.settings.roles import MonitoringSettings
 if TYPE_CHECKING:
     from stream_lism.service.role import Role
 
-# An outage or a long recompute is no reason to restart a process; a step that never ends is.
-STUCK_SECONDS = 1_800
-
 
 @contextmanager
 def monitoring(roles: "Sequence[Role]", settings: MonitoringSettings) -> Iterator[None]:
@@ -30,7 +27,7 @@ def monitoring(roles: "Sequence[Role]", settings: MonitoringSettings) -> Iterato
         yield
         return
     checks = {
-        "/livez": lambda: all(time.monotonic() - role.last_step < STUCK_SECONDS for role in roles),
+        "/livez": lambda: not any(role.stuck for role in roles),
         "/readyz": lambda: all(role.ready for role in roles),
     }
 
@@ -49,8 +46,11 @@ def monitoring(roles: "Sequence[Role]", settings: MonitoringSettings) -> Iterato
             self.end_headers()
             self.wfile.write(f"{status.phrase}\n".encode())
 
+    class Server(ThreadingHTTPServer):
+        address_family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+
     try:
-        server = ThreadingHTTPServer((settings.host, settings.port), Handler)
+        server = Server((settings.host.strip("[]"), settings.port), Handler)
     except OSError as error:
         raise SettingsError(
             f"cannot listen on monitoring.host {settings.host}, monitoring.port {settings.port}: "

@@ -64,10 +64,19 @@ class RoleRunner:
             self.stopping.set()
 
 
+class _StopRequest(threading.Event):
+    """An event that is waited for in short stretches: on Windows, no signal interrupts a wait."""
+
+    def wait(self, timeout: float | None = None) -> bool:
+        while timeout is None and not super().wait(0.25):
+            pass
+        return super().wait(timeout or 0)
+
+
 @contextmanager
 def as_a_service() -> Iterator[threading.Event]:
     """Yields an event that SIGTERM or Ctrl-C sets. A second signal has its usual effect."""
-    stopping = threading.Event()
+    stopping = _StopRequest()
     usual = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGINT)}
 
     def on_signal(*_: object) -> None:

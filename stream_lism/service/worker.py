@@ -21,7 +21,7 @@ from stream_lism.service.role import Role
 from stream_lism.settings.loading import Settings
 from stream_lism.storage.blocks.making import lineage_of
 from stream_lism.storage.kafka.broker import Broker
-from stream_lism.storage.redis.connection import Store, redis_errors, refuse_eviction
+from stream_lism.storage.redis.connection import RedisFull, Store, redis_errors, refuse_eviction
 from stream_lism.storage.redis.ledger.definition import Definition, read_feed
 from stream_lism.storage.redis.ledger.manifests import read_manifests
 from stream_lism.storage.redis.ledger.reader import LedgerReader
@@ -63,13 +63,14 @@ class Worker(Role):
     def __init__(
         self, settings: Settings, broker: Broker, store: Store, *, once: bool = False
     ) -> None:
-        super().__init__()
-        self._settings, self._broker, self._store, self._once = settings, broker, store, once
+        super().__init__("worker", settings, broker, store, one_off=once)
+        self._once = once
         self._catalogue_names = load_catalogue(settings.catalogue).names
         chosen = (settings.mining, settings.window, sorted(self._catalogue_names.items()))
         self._choices = hashlib.sha256(repr(chosen).encode()).hexdigest()[:16]
         self._views = LedgerReader(store, settings.window)
         self._term: _Term | None = None
+        self._warnings: list[str] = []
         self._next_look = 0.0
         self._standing_by_since: float | None = None
 
@@ -95,10 +96,13 @@ class Worker(Role):
         until_look = self._next_look - time.monotonic() if term else _NAP_SECONDS
         self._stop.wait(min(_NAP_SECONDS, until_look))
 
+    def warnings(self) -> list[str]:
+        return self._warnings
+
     def close(self) -> None:
         term, self._term, self._next_look = self._term, None, 0.0
         metrics.ACTIVE.set(0)
-        metrics.SNAPSHOT_AGE.set_function(lambda: 0)
+        self.failure = ""
         if term:
             term.publisher.close()
             term.lease.release()
@@ -107,7 +111,7 @@ class Worker(Role):
         lease = Lease(self._store, self._settings.worker.lease_seconds)
         try:
             if lease.acquire():
-                publisher = Publisher(self._settings.kafka, self._broker)
+                publisher = Publisher(self._settings.kafka, self._broker, self.ownership)
                 source = read_worker_notes(self._store).source
                 self._term = _Term(lease, publisher, Refitter(), source)
         finally:
@@ -124,6 +128,7 @@ class Worker(Role):
     def _stand_by(self) -> None:
         if self._standing_by_since is None:
             log.info("standing by: another worker is active")
+            self._warnings = []
             self._standing_by_since = time.monotonic()
             self._views = LedgerReader(self._store, self._settings.window)
         waited = time.monotonic() - self._standing_by_since
@@ -135,11 +140,14 @@ class Worker(Role):
         try:
             with redis_errors():
                 problem = self._recompute_if_changed(term)
-        except (OutageError, SettingsError):
-            raise
+            self.failure, self._warnings = "", term.publisher.warnings
         except Exception as error:
+            full = isinstance(error, RedisFull)
+            if isinstance(error, OutageError | SettingsError) and not full:
+                raise
             metrics.FAILED_RECOMPUTES.inc()
-            problem = str(error) or type(error).__name__
+            problem = f"the snapshot does not fit: {error}" if full else str(error)
+            self.failure = problem = problem or type(error).__name__
             if self._once:
                 raise
             log.error(
@@ -155,8 +163,7 @@ class Worker(Role):
         term.lease.confirm()
         definition, manifests = read_feed(self._store).definition, read_manifests(self._store)
         blocks = [info for own in manifests for info in own.blocks.values()]
-        if info := read_info(self._store):
-            _watch(info)
+        info = read_info(self._store)
         if definition.restoring:
             return "a restore has begun and not finished"
         if is_rebuilding(definition, manifests):
@@ -168,7 +175,7 @@ class Worker(Role):
         inputs = (lineage_of(blocks), self._choices, sorted(exclusions.entries))
         source = hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
         if not (info and term.publisher.holds(info) and term.source == f"{info.created}:{source}"):
-            _watch(self._recompute(term, definition, exclusions, source))
+            self._recompute(term, definition, exclusions, source)
         return ""
 
     def _recompute(
@@ -234,8 +241,3 @@ class Worker(Role):
         write_model(self._store, lease.token, fit_model(view, exclusions))
         # Only now is all the work on these counts done, so that a successor may skip it.
         note_source(self._store, source)
-
-
-def _watch(info: SnapshotInfo) -> None:
-    metrics.ITEMSETS.set(info.itemsets)
-    metrics.SNAPSHOT_AGE.set_function(lambda: time.time() - info.created)

@@ -10,6 +10,7 @@ from stream_lism.model.errors import DamageError, SettingsError
 from stream_lism.service import dead_letters
 from stream_lism.service import partition_counter as counter
 from stream_lism.service.dead_letters import Origin, Uncounted, send_again, waiting_letters
+from stream_lism.service.heartbeat import survey_servers
 from stream_lism.storage.blocks import merging
 from stream_lism.storage.blocks.merging import FAN_IN
 from stream_lism.storage.redis.ledger import partition
@@ -159,8 +160,8 @@ def test_a_topic_that_is_made_again_adds_to_the_counts(service):
 
 def test_lag_is_that_of_the_topic_as_it_was_made_again(service):
     def lag():
-        topic, spans = service.broker.describe(service.topic), service.broker.spans(service.topic)
-        return read_status(service.store, topic.id, spans).lag
+        survey = survey_servers(service.settings(), service.broker, service.store)
+        return read_status(service.store, survey).lag
 
     service.send(*[TEA] * 10)
     service.consume()

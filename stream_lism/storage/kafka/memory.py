@@ -1,6 +1,7 @@
 """An in-process broker, for the demo, for `run FILE` and for tests."""
 
 import itertools
+import sys
 import threading
 import time
 import uuid
@@ -11,7 +12,7 @@ from dataclasses import dataclass, field
 
 from stream_lism.model.errors import OutageError
 from stream_lism.model.records import LocalRecord, Record
-from stream_lism.storage.kafka.broker import RECORDS_PER_POLL, Message, Span, Topic
+from stream_lism.storage.kafka.broker import RECORDS_PER_POLL, Message, MessageTooLarge, Span, Topic
 
 
 @dataclass
@@ -31,7 +32,18 @@ class MemoryBroker:
         self.changed = threading.Condition()
         self.groups: defaultdict[str, list[_GroupReader]] = defaultdict(list)
         self.transactions: dict[str, _Writer] = {}
+        self.limits: dict[str, int] = {}
         self._topics: dict[str, tuple[str, list[_Log]]] = {}
+        self._id = uuid.uuid4().hex
+
+    def cluster_id(self) -> str:
+        return self._id
+
+    def members(self, group: str) -> set[str]:
+        return {member.client_id for member in self.groups[group]}
+
+    def max_message_bytes(self, topic: str) -> int:
+        return self.limits.get(topic, sys.maxsize)
 
     def describe(self, topic: str) -> Topic | None:
         found = self._topics.get(topic)
@@ -46,8 +58,8 @@ class MemoryBroker:
         with self.changed:
             return {at: Span(log.start, log.end) for at, log in enumerate(self.logs(topic))}
 
-    def group_reader(self, topic: str, group: str) -> "_GroupReader":
-        return _GroupReader(self, topic, self.groups[group])
+    def group_reader(self, topic: str, group: str, client_id: str = "") -> "_GroupReader":
+        return _GroupReader(self, topic, self.groups[group], client_id)
 
     def reader(self, topic: str, starts: Mapping[int, int] | None = None) -> "_TopicReader":
         return _TopicReader(self, topic, starts)
@@ -90,8 +102,10 @@ class MemoryBroker:
 
 
 class _GroupReader:
-    def __init__(self, broker: MemoryBroker, topic: str, members: "list[_GroupReader]") -> None:
-        self.generation = 0
+    def __init__(
+        self, broker: MemoryBroker, topic: str, members: "list[_GroupReader]", client_id: str
+    ) -> None:
+        self.generation, self.client_id = 0, client_id
         self._broker, self._topic, self._members = broker, topic, members
         self._assigned: set[int] = set()
         self._positions: dict[int, int] = {}
@@ -139,6 +153,9 @@ class _TopicReader:
     def at_end(self) -> bool:
         return all(position >= self._spans[at].end for at, position in self._positions.items())
 
+    def extend(self, spans: Mapping[int, Span]) -> None:
+        self._spans.update(spans)
+
     def close(self) -> None:
         """There is no connection to close."""
 
@@ -152,6 +169,9 @@ class _Writer:
 
     def send(self, topic: str, messages: Iterable[Message]) -> None:
         listed, now = list(messages), int(time.time() * 1000)
+        limit = self._broker.limits.get(topic)
+        if limit and (largest := max((own.size for own in listed), default=0)) > limit:
+            raise MessageTooLarge(topic, largest)
         with self._broker.changed:
             if self._id and self._broker.transactions[self._id] is not self:
                 raise OutageError("a newer writer has taken over this transactional id")

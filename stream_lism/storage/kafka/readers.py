@@ -1,5 +1,6 @@
 """Reading Kafka, in a consumer group and outside one."""
 
+import time
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -12,17 +13,28 @@ from stream_lism.model.errors import OutageError
 from stream_lism.model.records import Record
 from stream_lism.settings.servers import KafkaSettings
 from stream_lism.storage.kafka.broker import Span
-from stream_lism.storage.kafka.connection import READER_OPTIONS, TIMEOUT_MS, connect, kafka_errors
+from stream_lism.storage.kafka.connection import (
+    CLIENT_ID,
+    READER_OPTIONS,
+    TIMEOUT_MS,
+    connect,
+    kafka_errors,
+)
 
 _POLLS_WHILE_JOINING = 6
 _JOINING_POLL_MS = 500
+_JOIN_PATIENCE_SECONDS = 60
 
 
 class KafkaGroupReader(ConsumerRebalanceListener):
-    def __init__(self, settings: KafkaSettings, topic: str, group: str) -> None:
+    def __init__(self, settings: KafkaSettings, topic: str, group: str, client_id: str) -> None:
         self.generation = 0
         self._topic = topic
-        self._joining = True
+        self._joining, self._last_member = True, time.monotonic()
+        self._group, self._patience = (
+            group,
+            _JOIN_PATIENCE_SECONDS + settings.session_timeout_seconds,
+        )
         self._announced: dict[TopicPartition, OffsetAndMetadata] = {}
         session_ms = int(settings.session_timeout_seconds * 1000)
         with kafka_errors():
@@ -30,6 +42,7 @@ class KafkaGroupReader(ConsumerRebalanceListener):
                 KafkaConsumer,
                 settings,
                 group_id=group,
+                client_id=client_id or CLIENT_ID,
                 session_timeout_ms=session_ms,
                 heartbeat_interval_ms=min(1_000, session_ms // 4),
                 **READER_OPTIONS,
@@ -56,12 +69,16 @@ class KafkaGroupReader(ConsumerRebalanceListener):
         self._client.resume(self._named(partition))
 
     def poll(self, timeout_seconds: float) -> Mapping[int, Sequence[Record]]:
+        if not self._joining:
+            self._last_member = time.monotonic()
         with kafka_errors():
             fetched = self._client.poll(timeout_seconds * 1000)
             # The client throws away a join that completes between polls, so leave no gap.
             for _ in range(_POLLS_WHILE_JOINING):
                 if self._joining:
                     fetched = self._client.poll(_JOINING_POLL_MS)
+        if self._joining and time.monotonic() - self._last_member > self._patience:
+            raise OutageError(f"Kafka has not let this consumer join the group {self._group}")
         return {own.partition: records for own, records in fetched.items()}
 
     def position(self, partition: int) -> int:
@@ -103,6 +120,9 @@ class KafkaTopicReader:
 
     def at_end(self) -> bool:
         return all(_position(self._client, at) >= span.end for at, span in self._spans.items())
+
+    def extend(self, spans: Mapping[int, Span]) -> None:
+        self._spans = {at: spans.get(at.partition, span) for at, span in self._spans.items()}
 
     def close(self) -> None:
         with suppress(KafkaError):

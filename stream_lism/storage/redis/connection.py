@@ -1,14 +1,17 @@
 """Reaching a single Redis, a cluster or a Sentinel's master, and naming what goes wrong."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import chain
 from typing import Any
 from urllib.parse import urlsplit
 
+import msgspec
 from redis import Redis, RedisCluster, Sentinel, exceptions
 from redis.backoff import NoBackoff
+from redis.cluster import ClusterNode
 from redis.connection import parse_url
 from redis.retry import Retry
 from redis.sentinel import MasterNotFoundError
@@ -17,18 +20,35 @@ from stream_lism.model.errors import OutageError, SettingsError
 from stream_lism.settings.servers import RedisSettings
 from stream_lism.storage.redis.keys import Keys
 
+# Redis lets a script go on writing when it is full, if the first write is one that frees memory.
+_SET_FIELDS = """
+redis.call('HDEL', KEYS[1], '')
+for at = 2, #ARGV, 2 do redis.call(ARGV[1], KEYS[1], ARGV[at], ARGV[at + 1]) end
+"""
+# A primary that has been replaced may stay up as a replica, and refuse writes.
+_WORTH_RECONNECTING = exceptions.ConnectionError, exceptions.TimeoutError, exceptions.ReadOnlyError
+
+
+class RedisFull(OutageError):
+    """Redis has refused a write for lack of memory."""
+
 
 class Store:
     """One service's keys in Redis. It connects on first use."""
 
-    def __init__(self, connect: Callable[[], Any], prefix: str) -> None:
+    def __init__(self, connect: Callable[[], Any], prefix: str, in_process: bool = False) -> None:
         self._connect = connect
-        self.keys = Keys(prefix)
+        self.keys, self.in_process = Keys(prefix), in_process
 
     @cached_property
     def redis(self) -> Any:
         """A `Redis` or a `RedisCluster`. Replies are bytes."""
         return self._connect()
+
+    def reconnect(self) -> None:
+        """Look the address up again: after a failover, it may lead to another server."""
+        if isinstance(single := vars(self).get("redis"), Redis):
+            single.connection_pool.disconnect(inuse_connections=False)
 
     def close(self) -> None:
         if "redis" in vars(self):
@@ -44,7 +64,7 @@ def memory_store(prefix: str = "lism") -> Store:
     from fakeredis import FakeRedis, FakeServer
 
     server = FakeServer()
-    return Store(lambda: FakeRedis(server=server), prefix)
+    return Store(lambda: FakeRedis(server=server), prefix, in_process=True)
 
 
 @contextmanager
@@ -56,20 +76,63 @@ def redis_errors() -> Iterator[None]:
         raise _explained(error) from None
 
 
-def refuse_eviction(store: Store) -> None:
+def set_fields(
+    store: Store, key: str, fields: Mapping[str, str | bytes], *, overwrite: bool = True
+) -> None:
+    """Set a few small fields of a hash, even if Redis is full: that too must be reported."""
+    command = "HSET" if overwrite else "HSETNX"
+    store.redis.eval(_SET_FIELDS, 1, key, command, *chain.from_iterable(fields.items()))
+
+
+class RedisMemory(msgspec.Struct, frozen=True):
+    """The bytes that Redis uses and may use, where 0 is no limit, and its eviction policy."""
+
+    used: int
+    limit: int
+    policy: str
+
+    @property
+    def share(self) -> float:
+        return self.used / self.limit if self.limit else 0.0
+
+
+def read_memory(store: Store) -> RedisMemory | None:
+    """A cluster gives its fullest node, or one that evicts. None if this user has no INFO."""
+    if store.in_process:
+        return RedisMemory(0, 0, "noeviction")
+    try:
+        nodes = [
+            RedisMemory(own["used_memory"], own.get("maxmemory", 0), own["maxmemory_policy"])
+            for own in (node.info("memory") for node in primaries(store))
+        ]
+    except (exceptions.ResponseError, KeyError):
+        return None
+    return max(nodes, key=lambda own: (own.policy.startswith("allkeys"), own.share, own.used))
+
+
+def eviction_problem(memory: RedisMemory | None) -> str:
     """Counts have no expiry, so a Redis that evicts such keys would lose them without a word."""
-    clustered = isinstance(store.redis, RedisCluster)
-    nodes = map(store.redis.get_redis_connection, store.redis.get_primaries()) if clustered else ()
-    for node in nodes or [store.redis]:
-        try:
-            policy = node.info("memory").get("maxmemory_policy", "")
-        except exceptions.ResponseError:
-            return  # This user, or this stand-in, has no INFO.
-        if policy.startswith("allkeys"):
-            raise SettingsError(
-                f"Redis's maxmemory-policy is {policy}, which would delete counts when memory is "
-                "short. Set it to noeviction."
-            )
+    if memory is None:
+        return (
+            "could not check that Redis's maxmemory-policy is noeviction, since this user may not "
+            "run INFO. An allkeys policy would delete counts."
+        )
+    if memory.policy.startswith("allkeys"):
+        return (
+            f"Redis's maxmemory-policy is {memory.policy}, which would delete counts when memory "
+            "is short. Set it to noeviction."
+        )
+    return ""
+
+
+def refuse_eviction(store: Store) -> None:
+    if (memory := read_memory(store)) and (problem := eviction_problem(memory)):
+        raise SettingsError(problem)
+
+
+def primaries(store: Store) -> list[Any]:
+    nodes = store.redis.get_primaries() if hasattr(store.redis, "get_primaries") else ()
+    return [store.redis.get_redis_connection(node) for node in nodes] or [store.redis]
 
 
 def _explained(error: BaseException) -> Exception:
@@ -89,19 +152,29 @@ def _explained(error: BaseException) -> Exception:
     if "DB index" in text:
         return SettingsError(f"redis.url names a database that Redis does not have: {text}")
     if isinstance(error, exceptions.OutOfMemoryError) or "OOM command" in text:
-        return OutageError("Redis is full; raise its maxmemory")
+        return RedisFull("Redis is full; raise its maxmemory")
+    if "unknown command" in text and "HELLO" in text:
+        return SettingsError(
+            "the server at redis.url is older than Redis 6.0, the least that works"
+        )
     return OutageError(f"Redis (redis.url) is not available: {text}")
 
 
 def _connect(settings: RedisSettings) -> Any:
     scheme, _, rest = settings.url.partition("://")
     try:
-        parts = urlsplit(settings.url)
-        if "@" in parts.path + parts.query + parts.fragment:
+        # `urlsplit` would refuse a list of IPv6 addresses.
+        place, *after = re.split(r"([/?#])", rest, maxsplit=1)
+        if "@" in "".join(after):
             raise ValueError
         if scheme.endswith("+sentinel"):
             return _sentinels_master(settings, scheme.removesuffix("+sentinel"), rest)
-        single = Redis.from_url(settings.url, **_options(settings, scheme))
+        credentials, at, hosts = place.rpartition("@")
+        urls = [
+            f"{scheme}://{credentials}{at}{host.strip()}{''.join(after)}"
+            for host in hosts.split(",")
+        ]
+        seeds = {url: Redis.from_url(url, **_options(settings, scheme)) for url in urls}
     except ValueError:
         # The parser's own message may quote a part of the password.
         raise SettingsError(
@@ -109,11 +182,33 @@ def _connect(settings: RedisSettings) -> Any:
             "/, ? or # in redis.password."
         ) from None
     with redis_errors():
-        greeting = single.execute_command("HELLO")  # type: ignore[no-untyped-call]
-        if b"cluster" not in (greeting.values() if isinstance(greeting, dict) else greeting):
-            return single
-        single.close()
-        return RedisCluster.from_url(settings.url, **_options(settings, scheme))
+        url, clustered = _first_to_answer(seeds)
+        if not clustered:
+            if len(seeds) > 1:
+                raise SettingsError("redis.url names several servers, but they are no Cluster")
+            return seeds[url]
+        seeds.pop(url).close()
+        others = [
+            ClusterNode(own.hostname, own.port or 6379)  # type: ignore[no-untyped-call]
+            for own in map(urlsplit, seeds)
+        ]
+        return RedisCluster.from_url(url, startup_nodes=others, **_options(settings, scheme))
+
+
+def _first_to_answer(seeds: Mapping[str, Redis]) -> tuple[str, bool]:
+    """Its URL, and whether it is a node of a cluster."""
+    failures = []
+    for url, client in seeds.items():
+        # Redis 6.0 needs the protocol's version here.
+        version = client.get_connection_kwargs().get("protocol") or 3
+        try:
+            hello = client.execute_command("HELLO", version)  # type: ignore[no-untyped-call]
+            return url, b"cluster" in (hello.values() if isinstance(hello, dict) else hello)
+        except exceptions.AuthenticationError:
+            raise
+        except (exceptions.ConnectionError, exceptions.TimeoutError) as error:
+            failures.append(error)
+    raise failures[0]
 
 
 def _sentinels_master(settings: RedisSettings, scheme: str, rest: str) -> Any:
@@ -149,5 +244,5 @@ def _options(settings: RedisSettings, scheme: str) -> dict[str, Any]:
         "socket_timeout": settings.timeout_seconds,
         "socket_connect_timeout": settings.timeout_seconds,
         # One more try covers a dropped connection or a moved slot; every write is safe to repeat.
-        "retry": Retry(NoBackoff(), 1),
+        "retry": Retry(NoBackoff(), 1, _WORTH_RECONNECTING),
     }

@@ -13,6 +13,16 @@ class Keys:
         return f"{self.prefix}:feed"
 
     @property
+    def deployment(self) -> str:
+        """A hash: this deployment's id, and what in Kafka is its own."""
+        return f"{self.prefix}:deployment"
+
+    @property
+    def roles(self) -> str:
+        """A hash: the latest heartbeat of each consumer and worker."""
+        return f"{self.prefix}:roles"
+
+    @property
     def names(self) -> str:
         """A hash from item id to display name."""
         return f"{self.prefix}:names"

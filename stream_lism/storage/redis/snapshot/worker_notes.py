@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from stream_lism.storage.redis.connection import Store, redis_errors
+from stream_lism.storage.redis.connection import Store, redis_errors, set_fields
 
 
 class WorkerNotes(NamedTuple):
@@ -26,4 +26,4 @@ def note_source(store: Store, source: str) -> None:
 def note_problem(store: Store, problem: str) -> None:
     """Say why there is no new snapshot, or with "" that nothing holds it up."""
     with redis_errors():
-        store.redis.hset(store.keys.worker, "problem", problem)
+        set_fields(store, store.keys.worker, {"problem": problem})
