@@ -7,6 +7,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from stream_lism.model.analysis import Bundle as Bundle
+    from stream_lism.model.analysis import Comparison as Comparison
+    from stream_lism.model.analysis import Series as Series
+    from stream_lism.model.analysis import Tags as Tags
+    from stream_lism.model.analysis import Trend as Trend
     from stream_lism.model.changes import Change as Change
     from stream_lism.model.errors import DamageError as DamageError
     from stream_lism.model.errors import InputError as InputError
@@ -32,6 +37,7 @@ if TYPE_CHECKING:
     from stream_lism.query.subscriber import Subscriber as Subscriber
 else:
     _NAMES = {
+        "model.analysis": "Bundle Comparison Series Tags Trend",
         "model.changes": "Change",
         "model.errors": "DamageError InputError LismError NoSnapshotError OutageError "
         "SettingsError",

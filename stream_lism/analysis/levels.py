@@ -103,11 +103,14 @@ def level_of(baskets: Baskets, columns: Sequence[str]) -> Level | None:
 
     titles = _titles(chosen, known, baskets.names, listed)
     names = {group.id: group.name for group in set(listed.values())} | shared(titles)
-    taken = set(names)
+    grouped, taken = set(names), set(names)
     ids = []
     for item in baskets.items:
         if group := listed.get(item):
             ids.append(group.id)
+        elif item in grouped and (not item.isdigit() or baskets.names.get(item) == names[item]):
+            # History that was stored at this level has the groups' ids for items.
+            ids.append(item)
         else:
             ids.append(unused(f"{item} ({NO_CATEGORY})", taken) if item in taken else item)
             names[ids[-1]] = f"{baskets.names.get(item) or item} ({NO_CATEGORY})"
@@ -120,7 +123,7 @@ def level_of(baskets: Baskets, columns: Sequence[str]) -> Level | None:
         items,
         parents.astype(np.int32),
         {item: names[item] for item in items if names[item] != item},
-        {name: column for name, column in categories.items() if 2 * len(column) >= len(taken)},
+        {name: column for name, column in categories.items() if 2 * len(column) >= len(grouped)},
         {name: shared(known[name]) for name in chosen if name not in ranked},
     )
 

@@ -9,8 +9,16 @@ from typing import TYPE_CHECKING
 import msgspec
 import numpy as np
 
-from stream_lism.analysis.levels import at_level, level_names, mission_level
+from stream_lism.analysis.levels import (
+    Level,
+    at_level,
+    level_names,
+    level_of,
+    mission_level,
+    rolled_up,
+)
 from stream_lism.analysis.scope import in_scope, scope_choices
+from stream_lism.analysis.showing import SecondPass
 from stream_lism.baskets.batch import concatenate
 from stream_lism.baskets.ragged import starts_of
 from stream_lism.baskets.shoppers import without_shared_cards
@@ -53,10 +61,11 @@ class Analysis:
     @cached_property
     def ledger(self) -> Ledger:
         """The scope's baskets, at its level."""
-        leaves, level = self.leaves, self.scope.level
-        if not self.scope.rolls_up:
+        leaves = self.leaves
+        if self._level is None:
             return leaves
-        return Ledger(at_level(leaves.baskets, level), _thinned_at_level(leaves, level))
+        thinned = _thinned_at_level(leaves, self.scope.level)
+        return Ledger(rolled_up(leaves.baskets, self._level), thinned)
 
     @cached_property
     def counts(self) -> WindowCounts:
@@ -94,6 +103,11 @@ class Analysis:
             mission_level=mission_level(self.whole.baskets),
         )
 
+    def second_pass(self, itemsets: Sequence[Itemset]) -> SecondPass:
+        """The scope's baskets, to be matched with any itemsets of its level."""
+        window, members = self.counts, [own.items for own in itemsets]
+        return SecondPass(window.baskets, members, window.stands_for, window.executor)
+
     def snapshot_info(self, version: int, created: float) -> SnapshotInfo:
         return SnapshotInfo(
             version=version,
@@ -110,6 +124,10 @@ class Analysis:
         """The baskets that hold all these items. It is whole, but under a half-life."""
         total = self.counts.count(items)
         return total if self.scope.half_life_days else round(total)
+
+    @cached_property
+    def _level(self) -> Level | None:
+        return level_of(self.leaves.baskets, self.scope.level)
 
     @property
     def _decay(self) -> WindowSettings:

@@ -50,7 +50,7 @@ def scope_choices(ledger: Ledger, time_zone: str) -> ScopeChoices:
     attributes = {}
     for name, labels in ledger.baskets.attributes.items():
         values = labels.values[labels.counts() > 0].tolist()
-        listed = sorted(values, key=_numbers_in_order) if len(values) <= _MOST_VALUES_LISTED else ()
+        listed = sorted(values, key=numbers_in_order) if len(values) <= _MOST_VALUES_LISTED else ()
         attributes[name] = tuple(listed)
     times = np.append(ledger.baskets.times, [own.day * SECONDS_PER_DAY for own in ledger.thinned])
     if np.isnan(times).all():
@@ -118,6 +118,6 @@ def _span_of(ledger: Ledger, scope: Scope) -> str:
     return f" Baskets run from {span.first_day} to {span.last_day}." if span.first_day else ""
 
 
-def _numbers_in_order(value: str) -> tuple[int, str]:
+def numbers_in_order(value: str) -> tuple[int, str]:
     """Sorts store 9 before store 10."""
     return len(value) if value.isdigit() else 1 << 30, value

@@ -21,11 +21,15 @@ _DOMINANT_SHARE = 0.8
 _CATEGORY = re.compile(r"(product|item)?categor(y|ies)(name)?")
 # Words for a grade or a form, which name nothing without the category.
 _ADJECTIVES = re.compile(
-    r"(?:all|and|assorted|basic|blends?|budget|bulk|classic|deluxe|dry|economy|enhanced|fresh"
-    r"|frozen|general|lean|light|liquid|mainstream|misc|miscellaneous|natural|organic|others?"
-    r"|plain|premium|primal|regular|select|specialty|standard|super|traditional|value|\W)+",
+    r"(?:all|and|assorted|basic|blends?|budget|bulk|classic|cooked|deluxe|dry|economy|enhanced"
+    r"|fresh|frozen|general|lean|light|liquid|mainstream|misc|miscellaneous|natural|organic"
+    r"|others?|plain|premium|primal|raw|red|regular|select|smoked|specialty|standard|super"
+    r"|traditional|value|white|\W)+",
     re.IGNORECASE,
 )
+_CODE = re.compile(r"\S*\d\S*|[^AEIOU]{1,4}")
+# What is left of a remark in a column that was cut at a fixed width.
+_CUT_REMARK = re.compile(r"(?<=\S)\s*\([^()]*$")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]")
 
 
@@ -107,14 +111,13 @@ def sentence_case(text: str) -> str:
     >>> [sentence_case(text) for text in ("SOUR  CREAMS", "iPhone cases", "DVD", "A1042")]
     ['Sour creams', 'iPhone cases', 'DVD', 'A1042']
     """
-    words = text.split()
-    if not text.isupper() or (len(words) == 1 and (len(text) < 4 or re.search(r"\d", text))):
+    if not text.isupper() or _CODE.fullmatch(text):
         return text
-    return " ".join(words).capitalize()
+    return " ".join(text.split()).capitalize()
 
 
 def _name(values: Sequence[str], qualifiers: Sequence[str], parents: Path) -> str:
-    own = [sentence_case(value) for value in values]
+    own = [sentence_case(_CUT_REMARK.sub("", value)) for value in values]
     if len(values) == 1 and parents and parents[0] and _ADJECTIVES.fullmatch(values[0]):
         own, qualifiers = [f"{own[0]} {parents[0].lower()}"], qualifiers[1:]
     return _qualified(own, map(sentence_case, qualifiers))

@@ -1,6 +1,6 @@
 """The questions that can be asked, whatever holds the answers."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import date
@@ -27,6 +27,7 @@ from stream_lism.model.results import (
     Suggestion,
 )
 from stream_lism.model.scope import Conditions, Scope, ScopeChoices
+from stream_lism.query.second_pass import SecondPassQueries
 from stream_lism.settings.window import WindowSettings
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ def stating_scope(
     return decorate
 
 
-class Answers(ABC):
+class Answers(SecondPassQueries):
     """The queries of `Client` and `LocalClient`.
 
     An item is given by its id, or by a display name that belongs to one item only. A result is a

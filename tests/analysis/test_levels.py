@@ -116,3 +116,10 @@ def test_missions_show_at_types_that_have_variants_and_are_not_in_every_basket(t
     assert mission_level(baskets) == ()
     column = {item: str(int(item) % types) for item in baskets.items}
     assert mission_level(replace(baskets, categories={"type": column})) == level
+
+
+def test_history_that_was_stored_at_the_level_joins_its_group(listed):
+    baskets = listed(TABLE, [["Pantry", "10"], ["007"]])
+    assert list(at_level(baskets, ["aisle"])) == [["10", "Pantry"], ["Pantry"]]
+    stored = replace(baskets, names={**baskets.names, "10": "Hot drinks"})
+    assert list(at_level(stored, ["category_id"])) == [["10", "Pantry"], ["10"]]

@@ -10,7 +10,7 @@ from stream_lism.model.results import Itemset, SnapshotInfo, digest_of
 from stream_lism.storage.kafka.broker import Message
 
 SNAPSHOT_KEY = b"snapshot"
-# A score or support is sent again once it is this share away from the value last sent.
+# A score or a size is sent again once it is this share away from the value last sent.
 NOTABLE_MOVE = 0.1
 
 
@@ -107,6 +107,10 @@ def _worth_sending(sent: Itemset | None, now: Itemset) -> bool:
         or _members(sent) != _members(now)
         or _moved(sent.score, now.score)
         or _moved(sent.support, now.support)
+        or _moved(sent.reach, now.reach)
+        or _moved(sent.shoppers, now.shoppers)
+        or _moved(sent.revenue or 0, now.revenue or 0)
+        or sent.kind != now.kind
     )
 
 

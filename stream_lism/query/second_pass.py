@@ -1,0 +1,171 @@
+"""The queries that go back to the baskets with a fixed list of itemsets."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import date
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from stream_lism.model.analysis import Bundle, Comparison, Series, Tags, Trend
+from stream_lism.model.errors import InputError
+from stream_lism.model.exclusions import Exclusions
+from stream_lism.model.results import Itemset
+from stream_lism.model.scope import Scope
+from stream_lism.model.tables import Found
+
+if TYPE_CHECKING:
+    from stream_lism.analysis.pipeline import Analysis
+
+Row = TypeVar("Row")
+Chosen = Itemset | str | Iterable[Itemset | str] | None
+
+
+class SecondPassQueries(ABC):
+    """The part of `Answers` that tells where, when and in which baskets itemsets are bought.
+
+    An itemset is given as itself, or by its id or its name. It may come from another scope of the
+    same level.
+    """
+
+    def weekly(self, itemsets: Chosen = None, *, top: int | None = None) -> Found[Series]:
+        """Each itemset's reach week by week, and whether it is seasonal."""
+        from stream_lism.analysis.seasons import weekly_series
+
+        chosen, analysis = self._chosen(itemsets, top), self.analysis()
+        rows = weekly_series(analysis.second_pass(chosen), chosen, analysis.scope.time_zone)
+        notes = ["These baskets have no times."] if rows and not rows[0].weeks else chosen.notes
+        return self._stated(Series, rows, notes)
+
+    def compare(
+        self, by: str, itemsets: Chosen = None, *, top: int | None = None
+    ) -> Found[Comparison]:
+        """Each itemset in each group of baskets: by an attribute, `week`, `month` or `weekday`."""
+        from stream_lism.analysis.comparison import compare
+
+        chosen, analysis = self._chosen(itemsets, top), self.analysis()
+        rows, notes = compare(analysis.second_pass(chosen), chosen, by, analysis.scope.time_zone)
+        return self._stated(Comparison, rows, [*notes, *chosen.notes])
+
+    def trend(
+        self,
+        first_day: date | str | None = None,
+        last_day: date | str | None = None,
+        *,
+        itemsets: Chosen = None,
+        top: int | None = None,
+    ) -> Found[Trend]:
+        """The itemsets that rise in a period, the surest first, and then those that fall.
+
+        The period is the scope's dates, or else the newest 28 days. It is set against the period
+        before, and against a year earlier, whatever the scope's dates and window.
+        """
+        from stream_lism.analysis.trends import periods, trends
+
+        _check_top(top)
+        chosen, analysis = self._chosen(itemsets, None), self.analysis()
+        own, asked = analysis.scope, Scope.of(first_day=first_day, last_day=last_day)
+        dates = asked if first_day or last_day else own
+        if own.needs_times:
+            analysis = replace(analysis, scope=Scope(own.level, own.where, time_zone=own.time_zone))
+        if not len(analysis.ledger):
+            return self._stated(Trend, [], chosen.notes)
+        second = analysis.second_pass(chosen)
+        spans = periods(
+            second.baskets, dates.first_day, dates.last_day, own.time_zone, analysis.now
+        )
+        rows, notes = trends(second, chosen, spans, own.time_zone)
+        if top and len(rows) > top:
+            notes.append(f"These are the surest {top:,} of {len(rows):,} that moved.")
+        rows = sorted(
+            rows[:top], key=lambda row: (row.direction or row.year_direction) == "falling"
+        )
+        return self._stated(Trend, rows, [*notes, *chosen.notes])
+
+    def bundle(
+        self, itemset: Itemset | str, size: int | None = None, *, top: int = 5
+    ) -> Found[Bundle]:
+        """The itemset's best few members to sell together, three by default, best first."""
+        from stream_lism.analysis.bundles import best_bundles
+
+        _check_top(top)
+        own, window = self.find_itemset(itemset), self.analysis().counts
+        rows = best_bundles(window.baskets, own, size, top, window.stands_for)
+        none = f"No {size or 2} of its members have been bought together by three shoppers."
+        return self._stated(Bundle, rows, [] if rows else [none])
+
+    def tag(self, data: Any = None, **options: object) -> Found[Tags]:
+        """The itemsets that each basket shows, with the members that it holds and lacks.
+
+        `data` and `options` are as for `LocalClient`. With no data, it tags the scope's baskets.
+        """
+        return self._stated(Tags, self.tags(data, **options), [])
+
+    def tags(self, data: Any = None, **options: object) -> Iterator[Tags]:
+        """The rows of `tag` one at a time, for more baskets than their rows would fit in memory."""
+        from stream_lism.analysis.levels import at_level
+        from stream_lism.analysis.tags import tag_baskets
+        from stream_lism.ingest.catalogue.levels import Catalogue
+        from stream_lism.ingest.files.values import to_reading
+        from stream_lism.settings.files import FileSettings
+
+        itemsets, scope = self.itemsets(), self.scope()
+        if data is None:
+            return tag_baskets(self.analysis().counts.baskets, itemsets)
+        baskets = to_reading(data, FileSettings().updated(**options)).baskets
+        if scope.rolls_up:
+            known = self.analysis().whole.baskets
+            columns: Any = known.categories, known.properties
+            baskets = at_level(Catalogue({}, *columns).apply(baskets), scope.level)
+        return tag_baskets(baskets, itemsets)
+
+    def find_itemset(self, wanted: Itemset | str) -> Itemset:
+        """The itemset with this id or name. Raises InputError if there is none."""
+        if isinstance(wanted, Itemset):
+            return wanted
+        if found := self.itemset(wanted.strip()):
+            return found
+        name = wanted.strip().casefold()
+        named = [own for own in self.itemsets() if own.name.casefold() == name]
+        if len(named) == 1:
+            return named[0]
+        if named:
+            raise InputError(f"several itemsets are called {wanted}: give an id, as {named[0].id}")
+        raise InputError(
+            f"no itemset has the id or name {wanted} in this scope ({self.scope()}):"
+            " `itemsets` lists them"
+        )
+
+    def _chosen(self, itemsets: Chosen, top: int | None) -> Found[Itemset]:
+        _check_top(top)
+        if itemsets is None:
+            found = self.itemsets(top=top)
+            # Mining's notes matter here only if they say why there is nothing.
+            return Found(found) if found else found
+        listed = [itemsets] if isinstance(itemsets, Itemset | str) else list(itemsets)
+        return Found(map(self.find_itemset, listed[:top]))
+
+    def _stated(self, kind: type[Row], rows: Iterable[Row], notes: Iterable[str]) -> Found[Row]:
+        found = Found(rows, notes)
+        found.row_type, (found.scope, exclusions) = kind, self._basis()
+        found.excluded = sorted(exclusions.entries)
+        return found
+
+    @abstractmethod
+    def itemsets(self, *, top: int | None = None) -> Found[Itemset]: ...
+
+    @abstractmethod
+    def itemset(self, id: str) -> Itemset | None: ...
+
+    @abstractmethod
+    def scope(self) -> Scope: ...
+
+    @abstractmethod
+    def analysis(self) -> "Analysis": ...
+
+    @abstractmethod
+    def _basis(self) -> tuple[Scope, Exclusions]: ...
+
+
+def _check_top(top: int | None) -> None:
+    if top is not None and top < 1:
+        raise InputError(f"top must be at least 1, not {top}")
