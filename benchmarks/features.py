@@ -101,7 +101,7 @@ def _on_the_service(service: Deployment, pair: Sequence[str], backup: Path) -> I
     yield timed("`related ITEM`", "Consistency", "related", pair[0])
     yield timed("`substitutes ITEM`", "Score", "substitutes", replaceable)
     yield timed("`explain A B`", "Times chance", "explain", *pair)
-    yield timed("`suggest A B`", "goes with|complete", "suggest", *pair)
+    yield timed("`suggest A B`", "goes with|predicted|complete", "suggest", *pair)
     yield timed("`backup`", total, "backup", backup, "--yes")
     yield timed("`restore`", total, "restore", backup, "--yes")
     require_equal(service.fingerprint(), stored, "restored counts")

@@ -13,6 +13,7 @@ from types import ModuleType
 import numpy as np
 
 from benchmarks.harness import ROOT, Row, Unavailable, data_set, scaled
+from stream_lism import LocalClient
 from stream_lism.baskets.packing import from_rows
 from stream_lism.counts.window import count_window
 from stream_lism.mining.pipeline import mine_counts
@@ -66,12 +67,8 @@ def _substitutes(yardstick: ModuleType, scenario: str) -> Row:
         for item in [rng.choice(intent) for intent in intents]
     }
     rows = [[rng.choice(brands[item]) if item in brands else item for item in row] for row in rows]
-    profiles = dict(mine_counts(count_window(from_rows(rows)), DEFAULTS).profiles())
-    firsts = [
-        (profiles[item].substitutes[:1] if item in profiles else (), group)
-        for group in brands.values()
-        for item in group
-    ]
+    shop = LocalClient(rows)
+    firsts = [(shop.substitutes(item, 1), group) for group in brands.values() for item in group]
     right = sum(first[0].item in group for first, group in firsts if first)
     note = f"{len(firsts):,} items; {sum(not first for first, _ in firsts)} get no answer"
     least = 90 if scenario == "plain" else None

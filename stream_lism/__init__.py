@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from stream_lism.model.errors import NoSnapshotError as NoSnapshotError
     from stream_lism.model.errors import OutageError as OutageError
     from stream_lism.model.errors import SettingsError as SettingsError
+    from stream_lism.model.recommending import Related as Related
+    from stream_lism.model.recommending import Substitute as Substitute
+    from stream_lism.model.recommending import Unavailable as Unavailable
     from stream_lism.model.results import Explanation as Explanation
     from stream_lism.model.results import Intent as Intent
     from stream_lism.model.results import Itemset as Itemset
@@ -41,6 +44,7 @@ else:
         "model.changes": "Change",
         "model.errors": "DamageError InputError LismError NoSnapshotError OutageError "
         "SettingsError",
+        "model.recommending": "Related Substitute Unavailable",
         "model.scope": "Scope",
         "model.tables": "Found",
         "model.results": "Explanation Intent Itemset Link Neighbour SnapshotInfo Status Suggestion",

@@ -91,9 +91,9 @@ class Analysis:
 
     @cached_property
     def model(self) -> "Model":
-        from stream_lism.mining.suggestions.fit import fit_model
+        from stream_lism.mining.suggestions.fit import Model
 
-        return fit_model(self.counts, self.exclusions)
+        return Model(self.counts, self.exclusions, self.mined)
 
     @cached_property
     def choices(self) -> ScopeChoices:

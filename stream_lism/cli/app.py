@@ -9,12 +9,22 @@ from typing import Annotated
 
 import typer
 
-from stream_lism.cli import admin, analysis, frequent, mine, queries, services, state, web
+from stream_lism.cli import (
+    admin,
+    analysis,
+    frequent,
+    mine,
+    queries,
+    recommending,
+    services,
+    state,
+    web,
+)
 from stream_lism.cli import baskets as feeds
 from stream_lism.cli.output import note
 from stream_lism.model.errors import LismError
 
-_MODULES = (services, web, feeds, mine, analysis, queries, frequent, state, admin)
+_MODULES = (services, web, feeds, mine, analysis, queries, recommending, frequent, state, admin)
 # Imports and batches of records make many objects that stay alive, and at Python's usual pace the
 # search for cycles would walk them again and again.
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000

@@ -7,9 +7,11 @@ from typing import Literal
 from msgspec import Struct
 
 from stream_lism.mining.links.explanation import Calibration, ItemProfile
-from stream_lism.mining.suggestions.weights import ItemWeights, Popular
+from stream_lism.mining.suggestions.weights import Assortment, ItemWeights
+from stream_lism.model.errors import InputError
 from stream_lism.model.exclusions import Exclusions
-from stream_lism.model.results import Itemset, Neighbour
+from stream_lism.model.recommending import Related, Substitute
+from stream_lism.model.results import Itemset
 
 # An item's list is cut at either limit: the paper's method can put it in thousands of cliques.
 MOST_ITEMSETS_LISTED = 25
@@ -18,6 +20,7 @@ MOST_NAMESAKES = 10
 
 # The fields of an `Entry` that are read only on request. Each is also the name of a Redis hash.
 Part = Literal["itemsets", "overflow", "related", "substitutes", "profile", "weights"]
+RECOMMENDING = frozenset({"related", "substitutes", "weights"})
 Positions = dict[str, list[int]]
 
 
@@ -33,19 +36,46 @@ class Entry(Struct, frozen=True):
     namesakes: Sequence[str] = ()
     itemsets: Sequence[Itemset] = ()
     overflow: int = 0
-    related: tuple[Neighbour, ...] = ()
-    substitutes: tuple[Neighbour, ...] = ()
+    related: tuple[Related, ...] = ()
+    substitutes: tuple[Substitute, ...] = ()
     profile: ItemProfile | None = None
     weights: ItemWeights | None = None
 
+    @property
+    def ambiguity(self) -> str:
+        return (
+            f"Several items are called {self.item}. Give an id, such as"
+            f" {', '.join(self.namesakes)}."
+        )
+
+    def unambiguous(self) -> "Entry":
+        if self.namesakes:
+            raise InputError(self.ambiguity)
+        return self
+
 
 class Lookup(Struct, frozen=True):
-    """Entries from one snapshot. `calibration` comes with profiles, and `popular` with weights."""
+    """Entries from one snapshot. `calibration` comes with profiles.
+
+    The parts that recommend come with the `assortment`, once a model is fitted, and with the
+    `version` of the snapshot that they were made from. `availability` is the revision of what is
+    unavailable.
+    """
 
     entries: Sequence[Entry]
     exclusions: Exclusions
     calibration: Calibration = Calibration()
-    popular: Popular | None = None
+    assortment: Assortment | None = None
+    version: int | None = None
+    availability: bytes | None = None
+
+    def obstacle(self, entry: Entry) -> str | None:
+        """Why an item can have no results, if it cannot."""
+        if self.exclusions.covers(entry.item, entry.name):
+            return f"{entry.name or entry.item} is excluded."
+        if entry.name is None:
+            return f"{entry.item} is unknown: it is in no basket that was mined."
+        return None
 
 
 def has_room(itemsets: int, members: int) -> bool:

@@ -10,13 +10,13 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from stream_lism.baskets.batch import Floats, Mask
-from stream_lism.baskets.ragged import Integers
 from stream_lism.counts.window import WindowCounts
 from stream_lism.mining.itemsets.describing import DIGITS
+from stream_lism.mining.links.edges import Edges
 from stream_lism.mining.links.explanation import Calibration, ItemProfile
 from stream_lism.mining.links.pair_statistics import PairStatistics
-from stream_lism.mining.neighbours.profiles import Neighbourhoods, link_vectors
-from stream_lism.model.results import Found, Itemset, Neighbour
+from stream_lism.mining.neighbours.profiles import Neighbourhoods
+from stream_lism.model.results import Found, Itemset
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -39,6 +39,7 @@ class Mined:
     _window: WindowCounts = field(repr=False)
     _statistics: PairStatistics = field(repr=False)
     _links: csr_array = field(repr=False)
+    _edges: Edges = field(repr=False)
     _marginals: Floats = field(repr=False)
     _profiled: dict[int, dict[str, ItemProfile]] = field(default_factory=dict, repr=False)
 
@@ -50,9 +51,8 @@ class Mined:
         return dict(zip(items, map(self._window.names.get, items, items), strict=True))
 
     @cached_property
-    def substitutes(self) -> dict[str, tuple[Neighbour, ...]]:
-        """All items' substitutes, which for many carts is quicker than a profile at a time."""
-        return {item: profile.substitutes for item, profile in self.profiles()}
+    def neighbourhoods(self) -> Neighbourhoods:
+        return Neighbourhoods(self._statistics, self._links, self._edges, self._marginals)
 
     def profile(self, item: str) -> ItemProfile | None:
         number = self._statistics.number(item)
@@ -61,12 +61,12 @@ class Mined:
         first = number - number % _PROFILES_AT_ONCE
         if first not in self._profiled:
             telling = np.flatnonzero(self._telling[first : first + _PROFILES_AT_ONCE])
-            self._profiled[first] = dict(self._profiles(first + telling))
+            self._profiled[first] = dict(self.neighbourhoods.profiles(first + telling))
         return self._profiled[first].get(item)
 
     def profiles(self) -> Iterator[tuple[str, ItemProfile]]:
         """The profile of every item that has one."""
-        return self._profiles(np.flatnonzero(self._telling))
+        return self.neighbourhoods.profiles(np.flatnonzero(self._telling))
 
     def graph(self) -> "nx.Graph[str]":
         """The linked items, with `name` and `baskets`; edges have `weight` and `count`."""
@@ -97,24 +97,11 @@ class Mined:
             node["name"] = node["name"].translate(_XML_ESCAPES)
         nx.write_graphml(nx.relabel_nodes(graph, lambda item: item.translate(_XML_ESCAPES)), path)
 
-    def _profiles(self, numbers: Integers) -> Iterator[tuple[str, ItemProfile]]:
-        for item, profile in self._neighbourhoods.profiles(numbers):
-            if profile.marginal or profile.substitutes or profile.excluded or profile.hidden:
-                yield item, profile
-
-    @cached_property
-    def _vectors(self) -> csr_array:
-        return link_vectors(self._statistics, self._links, self.calibration)
-
-    @cached_property
-    def _neighbourhoods(self) -> Neighbourhoods:
-        return Neighbourhoods(self._statistics, self._links, self._vectors, self._marginals)
-
     @cached_property
     def _telling(self) -> Mask:
         """The items of which a query may need to know more than their counts."""
-        statistics, linked = self._statistics, np.diff(self._vectors.indptr) > 0
-        return (self._marginals > 0) | linked | statistics.excluded | (statistics.hidden > 0)
+        statistics = self._statistics
+        return (self._marginals > 0) | statistics.excluded | (statistics.hidden > 0)
 
 
 _XML_ESCAPES = {

@@ -48,5 +48,6 @@ def mine_counts(
         window,
         statistics,
         stages.graph,
+        stages.denoised.edges,
         stages.marginals,
     )

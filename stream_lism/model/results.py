@@ -148,11 +148,16 @@ def told_apart(items: Sequence[str], names: Sequence[str]) -> list[str]:
 
 
 class Intent(Struct, frozen=True):
-    """An itemset that a cart touches. `held` and `missing` run from most to least central."""
+    """An itemset that a cart touches. `held` and `missing` run from most to least central.
+
+    `scores` has one for each missing member: its attach rate, scaled down while the cart holds
+    too few members to show the itemset. It is empty if the worker gave no attach rates.
+    """
 
     itemset: Itemset
     held: tuple[str, ...]
     missing: tuple[str, ...]
+    scores: tuple[float, ...] = ()
 
 
 Stage = Literal["unknown", "excluded", "count", "evidence", "consistency", "denoising", "pending"]

@@ -80,10 +80,12 @@ class Table:
 class Found(list[Row], Generic[Row]):
     """A list of results. Its `notes` say why it is empty, truncated or estimated.
 
-    A query's result also knows its `scope`, and the entries that were `excluded`.
+    A query's result also knows its `scope`, and the entries that were `excluded`. A
+    recommendation has the `version` of the snapshot whose baskets it was learnt from.
     """
 
     row_type: type | None = None
+    version: int | None = None
     first_rank = 1
     scope = Scope()
     excluded: Sequence[str] = ()

@@ -11,8 +11,6 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 from stream_lism.mining.item_index import Entry, Lookup, Part
 from stream_lism.mining.links import explanation
 from stream_lism.mining.links.explanation import ItemProfile
-from stream_lism.mining.suggestions.complete import complete
-from stream_lism.mining.suggestions.weights import Popular
 from stream_lism.model.errors import InputError, NoSnapshotError
 from stream_lism.model.exclusions import Exclusions
 from stream_lism.model.items import cart_items, required_item
@@ -21,12 +19,11 @@ from stream_lism.model.results import (
     Found,
     Itemset,
     Link,
-    Neighbour,
     PairCounts,
     SnapshotInfo,
-    Suggestion,
 )
 from stream_lism.model.scope import Conditions, Scope, ScopeChoices
+from stream_lism.query.recommending import Recommending
 from stream_lism.query.second_pass import SecondPassQueries
 from stream_lism.settings.window import WindowSettings
 
@@ -66,7 +63,7 @@ def stating_scope(
     return decorate
 
 
-class Answers(SecondPassQueries):
+class Answers(Recommending, SecondPassQueries):
     """The queries of `Client` and `LocalClient`.
 
     An item is given by its id, or by a display name that belongs to one item only. A result is a
@@ -91,48 +88,10 @@ class Answers(SecondPassQueries):
             own = self._itemsets_of(entry.item, end)
         return Found(own)[offset:end]
 
-    @stating_scope(Neighbour)
-    def related(self, item: Item, top: int | None = None) -> Found[Neighbour]:
-        """The items most consistently bought with this one."""
-        _check_range(top)
-        entry, obstacle = self._entry(item, "related")
-        if obstacle:
-            return Found([], [obstacle])
-        return explanation.related(entry.item, _neighbours(entry), top)
-
-    @stating_scope(Neighbour)
-    def substitutes(self, item: Item, top: int | None = None) -> Found[Neighbour]:
-        """The items that are bought with the same things as this one, but instead of it."""
-        _check_range(top)
-        entry, obstacle = self._entry(item, "substitutes", "related")
-        if obstacle:
-            return Found([], [obstacle])
-        return explanation.substitutes(entry.item, _neighbours(entry), top)
-
-    @stating_scope(Suggestion)
-    def suggest(self, cart: Iterable[Item], top: int = 10) -> Found[Suggestion]:
-        """The items most likely to join a cart, each with its reason."""
-        lookup = self._look_up(cart_items(cart), ("itemsets", "weights", "substitutes"))
-        entries = lookup.entries
-        touched = {itemset.id: itemset for entry in entries for itemset in entry.itemsets}
-        suggestions = complete(
-            [entry.item for entry in entries],
-            {entry.item: entry.weights for entry in entries if entry.weights},
-            list(touched.values()),
-            lookup.popular or Popular(),
-            lookup.exclusions,
-            top,
-            {entry.item: entry.substitutes for entry in entries if entry.substitutes},
-        )
-        if lookup.popular is None:
-            suggestions.notes = ["The worker has not fitted the suggestion model yet."]
-        suggestions.notes += [_ambiguity(entry) for entry in entries if entry.namesakes]
-        return suggestions
-
     def explain(self, a: Item, b: Item) -> Explanation:
         """Why a pair is linked or not: its counts, and the stage that kept or dropped it."""
         lookup = self._look_up([required_item(a), required_item(b)], ("profile",))
-        first, second = map(_unambiguous, lookup.entries)
+        first, second = map(Entry.unambiguous, lookup.entries)
         counts = self._pair_counts(first.item, second.item, bulk=lookup.calibration.with_bulk)
         one, other = (e.profile or ItemProfile(e.name or e.item) for e in (first, second))
         return explanation.explain(first.item, second.item, counts, one, other, lookup.calibration)
@@ -141,7 +100,7 @@ class Answers(SecondPassQueries):
         """How many baskets hold all the items. It is whole, but under a half-life."""
         items = [required_item(item) for item in (a, b, *more) if item is not None]
         with suppress(NoSnapshotError):
-            items = [_unambiguous(entry).item for entry in self._look_up(items, ()).entries]
+            items = [entry.unambiguous().item for entry in self._look_up(items, ()).entries]
         return self._count(items)
 
     @stating_scope(Link)
@@ -208,7 +167,9 @@ class Answers(SecondPassQueries):
             return self
         own = self.scope()
         narrowed = own.narrowed(scope or Scope()).narrowed(parts)
-        return self if narrowed == own else self._in_scope(narrowed)
+        answers = self if narrowed == own else self._in_scope(narrowed)
+        answers._availability = self._availability
+        return answers
 
     def window(self) -> WindowSettings:
         """The stretch of time that counts and baskets are read from."""
@@ -246,7 +207,6 @@ class Answers(SecondPassQueries):
     def _in_scope(self, scope: Scope) -> "Answers": ...
 
     def _basis(self) -> tuple[Scope, Exclusions]:
-        """What the latest answer rested on. It must be cheap."""
         return self.scope(), self.exclusions()
 
     def _count(self, items: list[str]) -> float:
@@ -275,9 +235,6 @@ class Answers(SecondPassQueries):
     def _itemsets_of(self, item: str, end: int | None) -> list[Itemset]: ...
 
     @abstractmethod
-    def _look_up(self, texts: list[str], parts: tuple[Part, ...]) -> Lookup: ...
-
-    @abstractmethod
     def _pair_counts(self, a: str, b: str | None, *, bulk: bool) -> PairCounts: ...
 
     @abstractmethod
@@ -290,28 +247,8 @@ class Answers(SecondPassQueries):
     def _entry(self, item: Item, *parts: Part) -> tuple[Entry, str | None]:
         """An item's entry, and the reason if it can have no results."""
         lookup = self._look_up_one(required_item(item), parts)
-        entry = _unambiguous(lookup.entries[0])
-        if lookup.exclusions.covers(entry.item, entry.name):
-            return entry, f"{entry.name or entry.item} is excluded."
-        if entry.name is None:
-            return entry, f"{entry.item} is unknown: it is in no basket that was mined."
-        return entry, None
-
-
-def _unambiguous(entry: Entry) -> Entry:
-    if entry.namesakes:
-        raise InputError(_ambiguity(entry))
-    return entry
-
-
-def _ambiguity(entry: Entry) -> str:
-    return (
-        f"Several items are called {entry.item}. Give an id, such as {', '.join(entry.namesakes)}."
-    )
-
-
-def _neighbours(entry: Entry) -> ItemProfile:
-    return ItemProfile(entry.name or entry.item, entry.related, entry.substitutes)
+        entry = lookup.entries[0].unambiguous()
+        return entry, lookup.obstacle(entry)
 
 
 def _check_range(top: int | None, offset: int = 0) -> None:

@@ -1,13 +1,14 @@
-"""Reading a file of carts, in which order matters and an empty cart is still a cart."""
+"""Reading a list of items; or carts, whose order matters, and of which some may be empty."""
 
 import csv
 import io
+import re
 
 import msgspec
 
 from stream_lism.ingest.files.input_file import open_source
 from stream_lism.model.errors import InputError
-from stream_lism.model.items import cart_items
+from stream_lism.model.items import cart_items, clean_item
 
 
 class _Message(msgspec.Struct):
@@ -19,13 +20,7 @@ _decode = msgspec.json.Decoder(_Message | list[object]).decode
 
 def read_carts(path: str) -> list[list[str]]:
     """Each line is a cart: `{"items": [...]}`, a JSON array, or items between commas."""
-    try:
-        with open_source(path) as source:
-            text = source.open().read().decode("utf-8-sig")
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
-    except UnicodeError:
-        raise InputError(f"cannot read {path}: carts must be UTF-8 text") from None
+    text = _text_of(path)
     lines = io.StringIO(text, newline="")
     rows = map(_json_cart, filter(str.strip, lines)) if _is_json(text) else csv.reader(lines)
     carts: list[list[str]] = []
@@ -35,6 +30,36 @@ def read_carts(path: str) -> list[list[str]]:
     except (msgspec.DecodeError, csv.Error, InputError, RecursionError) as error:
         raise InputError(f"{path}, cart {len(carts) + 1}: {error}") from None
     return carts
+
+
+def read_items(path: str) -> list[str]:
+    """A list of items: one a line, or in the column of a CSV whose heading names items."""
+    from stream_lism.ingest.files.tables.roles import ColumnRole, plain
+
+    text = _text_of(path)
+    first = text.lstrip().partition("\n")[0]
+    headings = "|".join([*ColumnRole.ITEM.value, *ColumnRole.ITEM_NUMBER.value, "id"])
+    try:
+        for delimiter in ",;\t":
+            rows = filter(None, csv.reader(io.StringIO(text, newline=""), delimiter=delimiter))
+            header = next(rows, []) if delimiter in first or delimiter == "\t" else []
+            fitting = [at for at, own in enumerate(header) if re.fullmatch(headings, plain(own))]
+            if fitting:
+                at = max(fitting, key=lambda at: plain(header[at]) != "id")
+                return [item for row in rows if (item := clean_item("".join(row[at : at + 1])))]
+    except csv.Error as error:
+        raise InputError(f"cannot read {path}: {error}") from None
+    return list(filter(None, map(clean_item, text.split("\n"))))
+
+
+def _text_of(path: str) -> str:
+    try:
+        with open_source(path) as source:
+            return source.open().read().decode("utf-8-sig")
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
+    except UnicodeError:
+        raise InputError(f"cannot read {path}: it must be UTF-8 text") from None
 
 
 def _is_json(text: str) -> bool:

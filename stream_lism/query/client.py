@@ -18,6 +18,7 @@ from stream_lism.storage.redis.snapshot import tables as snapshots
 from stream_lism.storage.redis.snapshot.exclusions import read_exclusions
 from stream_lism.storage.redis.snapshot.lookups import Lookups
 from stream_lism.storage.redis.status import read_status
+from stream_lism.storage.redis.unavailable import StoredAvailability
 
 if TYPE_CHECKING:
     from stream_lism.analysis.pipeline import Analysis
@@ -53,6 +54,7 @@ class Client(Answers):
 
     def _attach(self, store: Store, window: WindowSettings | None) -> None:
         self._store, self._window, self._lookups = store, window, Lookups(store)
+        self._availability = StoredAvailability(store)
 
     def close(self) -> None:
         self._store.close()

@@ -26,13 +26,16 @@ class SnapshotIndex:
         """The most members held come first, then the fewest missing, then the best score."""
         held = set(cart)
         touched = {itemset.id: itemset for item in held for itemset in self._by_item.get(item, ())}
-        intents = [
-            Intent(
-                itemset,
-                tuple(item for item in itemset.items if item in held),
-                tuple(item for item in itemset.items if item not in held),
-            )
-            for itemset in touched.values()
-        ]
+        intents = [_intent(itemset, held) for itemset in touched.values()]
         intents.sort(key=lambda i: (-len(i.held), len(i.missing), -i.itemset.score, i.itemset.id))
         return intents
+
+
+def _intent(itemset: Itemset, cart: set[str]) -> Intent:
+    held = tuple(item for item in itemset.items if item in cart)
+    missing = tuple(item for item in itemset.items if item not in cart)
+    # The attach rates are among the baskets that hold two members, or three of more than five.
+    shown = min(1, len(held) / (3 if len(itemset.items) > 5 else 2))
+    rates = zip(itemset.items, itemset.attach, strict=False)
+    scores = tuple(round(shown * rate, 4) for item, rate in rates if item not in cart)
+    return Intent(itemset, held, missing, scores)

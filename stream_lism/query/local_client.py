@@ -12,6 +12,7 @@ from stream_lism.analysis.pipeline import Analysis
 from stream_lism.baskets.batch import Baskets
 from stream_lism.counts.ledger import Ledger
 from stream_lism.mining.item_index import (
+    RECOMMENDING,
     Entry,
     Lookup,
     Part,
@@ -20,6 +21,7 @@ from stream_lism.mining.item_index import (
     positions_by_item,
 )
 from stream_lism.mining.links.explanation import Calibration
+from stream_lism.mining.suggestions.array_scores import ArrayScores
 from stream_lism.model.errors import InputError
 from stream_lism.model.exclusions import Exclusions
 from stream_lism.model.items import clean_item
@@ -35,6 +37,8 @@ from stream_lism.settings.window import WindowSettings
 if TYPE_CHECKING:
     from stream_lism.mining.mined import Mined
 
+_NOT_CALIBRATED = Calibration()
+
 
 class LocalClient(Answers):
     """The queries of `Client`, on a path, a data frame or any iterable of baskets.
@@ -45,6 +49,8 @@ class LocalClient(Answers):
     >>> LocalClient([["tea", "jam"], ["tea", "milk"]]).count("tea")
     2
     """
+
+    _scoring = ArrayScores
 
     def __init__(
         self,
@@ -132,11 +138,16 @@ class LocalClient(Answers):
         return [self._analysis.itemsets[at] for at in (listed[item] + rest[item])[:end]]
 
     def _look_up(self, texts: list[str], parts: tuple[Part, ...]) -> Lookup:
+        assortment = None
+        if not RECOMMENDING.isdisjoint(parts):
+            model = self._analysis.model
+            assortment = model.assortment if "weights" in parts else model.sales
         return Lookup(
             [self._entries.get((text, parts)) or self._new_entry(text, parts) for text in texts],
             self.exclusions(),
-            self.mined.calibration if "profile" in parts else Calibration(),
-            self._analysis.model.popular if "weights" in parts else None,
+            self.mined.calibration if "profile" in parts else _NOT_CALIBRATED,
+            assortment,
+            version=1,
         )
 
     def _pair_counts(self, a: str, b: str | None, *, bulk: bool) -> PairCounts:
@@ -158,11 +169,10 @@ class LocalClient(Answers):
             found["overflow"] = len(rest.get(item, ()))
         if "weights" in parts:
             found["weights"] = self._analysis.model.row(item)
-            found["substitutes"] = self.mined.substitutes.get(item, ())
-        elif {"related", "substitutes", "profile"} & {*parts} and (
-            profile := self.mined.profile(item)
-        ):
-            found.update(related=profile.related, substitutes=profile.substitutes, profile=profile)
+        if "substitutes" in parts:
+            found["substitutes"] = self._analysis.model.substitutes.of(item)
+        if ("related" in parts or "profile" in parts) and (profile := self.mined.profile(item)):
+            found.update(related=profile.related, profile=profile)
         return self._entries.setdefault((text, parts), Entry(item, self._names[item], **found))
 
     @cached_property

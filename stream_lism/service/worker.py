@@ -7,10 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from stream_lism.counts.window import WindowCounts
 from stream_lism.ingest.catalogue.levels import load_catalogue
 from stream_lism.mining.pipeline import mine_counts
-from stream_lism.mining.suggestions.fit import fit_model
+from stream_lism.mining.suggestions.fit import Model
 from stream_lism.model.errors import LismError, OutageError, SettingsError
 from stream_lism.model.exclusions import Exclusions
 from stream_lism.model.results import Itemset, SnapshotInfo, digest_of
@@ -28,11 +27,11 @@ from stream_lism.storage.redis.ledger.reader import LedgerReader
 from stream_lism.storage.redis.ledger.rebuild import is_rebuilding
 from stream_lism.storage.redis.snapshot.exclusions import read_exclusions
 from stream_lism.storage.redis.snapshot.lease import Lease
+from stream_lism.storage.redis.snapshot.model import write_model
 from stream_lism.storage.redis.snapshot.tables import (
     Written,
     read_info,
     read_snapshot,
-    write_model,
     write_snapshot,
 )
 from stream_lism.storage.redis.snapshot.worker_notes import (
@@ -222,7 +221,8 @@ class Worker(Role):
         with stage("publish").time():
             sent = term.publisher.publish(mined.itemsets, info)
         term.source = f"{info.created}:{source}"
-        term.refitter.submit(partial(self._refit, term.lease, view, exclusions, term.source))
+        model = Model(view, exclusions, mined)
+        term.refitter.submit(partial(self._refit, term.lease, model, info.version, term.source))
         log.info(
             "published version %d: %d itemsets from %d baskets, %d sent, in %.2f s",
             *(info.version, info.itemsets, info.baskets, sent, time.monotonic() - started),
@@ -237,7 +237,7 @@ class Worker(Role):
         itemsets = sorted(publisher.replica.itemsets.values(), key=lambda own: -own.score)
         return publisher.replica.info, itemsets
 
-    def _refit(self, lease: Lease, view: WindowCounts, exclusions: Exclusions, source: str) -> None:
-        write_model(self._store, lease.token, fit_model(view, exclusions))
+    def _refit(self, lease: Lease, model: Model, version: int, source: str) -> None:
+        write_model(self._store, lease.token, model, version)
         # Only now is all the work on these counts done, so that a successor may skip it.
         note_source(self._store, source)

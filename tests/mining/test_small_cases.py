@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 import pytest
 
+from stream_lism import LocalClient
 from stream_lism.baskets.packing import from_rows
 from stream_lism.counts.window import count_window
 from stream_lism.mining.pipeline import mine_counts
@@ -61,11 +62,12 @@ def test_a_count_equal_to_its_threshold_is_kept(method, others):
 @pytest.mark.parametrize("times", [10, 20, 30])
 def test_alternatives_make_one_itemset(times):
     cheeses = {"cheddar", "parmesan", "pecorino"}
-    mined = mine(BACKGROUND + [["pasta", "sauce", cheese] for cheese in cheeses] * times)
+    rows = BACKGROUND + [["pasta", "sauce", cheese] for cheese in cheeses] * times
+    mined, client = mine(rows), LocalClient(rows)
     assert sets_of(mined) - BACKGROUND_SETS == {frozenset({"pasta", "sauce", *cheeses})}
     assert set(holding(mined, "pasta")[0].items[:2]) == {"pasta", "sauce"}
     for cheese in cheeses:
-        assert {other.item for other in mined.profile(cheese).substitutes} == cheeses - {cheese}
+        assert {other.item for other in client.substitutes(cheese)} == cheeses - {cheese}
 
 
 @pytest.mark.parametrize("rows", [BACKGROUND, shop(intents_of(20), 1500)])

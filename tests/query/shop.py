@@ -8,7 +8,7 @@ import msgspec
 from stream_lism.baskets.packing import from_rows
 from stream_lism.counts.window import count_window
 from stream_lism.mining.pipeline import mine_counts
-from stream_lism.mining.suggestions.fit import fit_model
+from stream_lism.mining.suggestions.fit import Model
 from stream_lism.model.exclusions import Exclusions
 from stream_lism.model.results import Itemset, Link, SnapshotInfo, digest_of
 from stream_lism.settings.loading import load_settings
@@ -16,7 +16,8 @@ from stream_lism.settings.mining import MiningSettings
 from stream_lism.settings.window import WindowSettings
 from stream_lism.storage.kafka.broker import Message
 from stream_lism.storage.kafka.memory import MemoryBroker
-from stream_lism.storage.redis.snapshot.tables import read_snapshot, write_model, write_snapshot
+from stream_lism.storage.redis.snapshot.model import write_model
+from stream_lism.storage.redis.snapshot.tables import read_snapshot, write_snapshot
 
 TOKEN = "the-active-worker"
 TACOS = ["avocado", "beans", "salsa", "tortillas"]
@@ -71,7 +72,7 @@ def publish(store, baskets=None, *, exclude=(), window=None, model=True, token=T
         store, token, info, mined, window=window, exclusions=exclusions, previous=previous
     )
     if model:
-        write_model(store, token, fit_model(view, exclusions))
+        write_model(store, token, Model(view, exclusions, mined), info.version)
     return mined
 
 

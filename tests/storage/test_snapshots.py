@@ -73,7 +73,7 @@ def test_an_empty_snapshot_removes_the_tables_of_the_last(store):
     publish(store)
     publish(store, baskets_of([]))
     assert read_snapshot(store)[1] == []
-    assert tables(store) == {"about", "changes", "model", "lease"}
+    assert tables(store) == {"about", "changes", "model", "assortment", "lease"}
 
 
 def test_a_worker_that_lost_the_lease_changes_nothing(store, monkeypatch):

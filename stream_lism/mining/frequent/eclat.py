@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from stream_lism.baskets.batch import Baskets
 from stream_lism.baskets.ragged import Integers, starts_of
+from stream_lism.counts.compiling import compiled
 from stream_lism.model.exclusions import Exclusions
 from stream_lism.model.items import MAX_BASKET_ITEMS
 
@@ -106,7 +106,7 @@ def find_sets(
     return Sets(out.starts[: found + 1].copy(), members, out.supports[:found].copy())
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _search(
     starts: Integers,
     members: Integers,
@@ -139,7 +139,7 @@ def _search(
     return True
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _holders(starts: Integers, members: Integers, ranks: Integers, ends: Integers) -> Integers:
     """The baskets of each frequent item, end to end."""
     holders, cursors = np.empty(ends[-1], np.uint32), ends.copy()
@@ -152,14 +152,14 @@ def _holders(starts: Integers, members: Integers, ranks: Integers, ends: Integer
     return holders
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _append(rows: Integers, row_ends: Integers, baskets: Integers, item: int) -> None:
     for basket in baskets:
         rows[row_ends[basket]] = item
         row_ends[basket] += 1
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _frequent_within(
     rows: Integers,
     starts: Integers,
@@ -192,7 +192,7 @@ def _frequent_within(
     return found[:size]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _bit_sets(
     rows: Integers, starts: Integers, ends: Integers, baskets: Integers, items: Integers, word: Bits
 ) -> Bits:
@@ -214,7 +214,7 @@ def _bit_sets(
     return bits
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _descend(root: int, candidates: Integers, bits: Bits, query: Query, out: Buffer) -> bool:
     """Find the sets whose rarest member is `root`.
 
@@ -277,7 +277,7 @@ def _descend(root: int, candidates: Integers, bits: Bits, query: Query, out: Buf
             return True
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _intersect(bits: Bits, a: int, b: int, into: int) -> int:
     """Store the baskets common to two rows in a third, and count them."""
     u = np.uint64
@@ -291,7 +291,7 @@ def _intersect(bits: Bits, a: int, b: int, into: int) -> int:
     return int(np.int64(total))
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _join_all(bits: Bits, first: int, end: int, into: int, minimum: int) -> int:
     """Intersect the rows from `first` to `end`, giving up once the count is below `minimum`."""
     support = 0
@@ -302,7 +302,7 @@ def _join_all(bits: Bits, first: int, end: int, into: int, minimum: int) -> int:
     return support
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _can_grow(bits: Bits, first: int, joined: int, minimum: int) -> bool:
     """Whether the row `joined` is frequent with any row from `first` up to it."""
     row = first
@@ -311,7 +311,7 @@ def _can_grow(bits: Bits, first: int, joined: int, minimum: int) -> bool:
     return row < joined
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _doubled(items: Integers, bits: Bits) -> tuple[Integers, Bits]:
     more_items = np.empty(2 * len(items) + 2, np.int32)
     more_bits = np.empty((len(more_items), bits.shape[1]), np.uint64)
@@ -322,7 +322,7 @@ def _doubled(items: Integers, bits: Bits) -> tuple[Integers, Bits]:
     return more_items, more_bits
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _write(itemset: Integers, support: int, out: Buffer) -> bool:
     number = len(out.supports) - out.left[0]
     start = out.starts[number]

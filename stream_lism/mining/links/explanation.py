@@ -9,7 +9,8 @@ from msgspec import Struct
 
 from stream_lism.mining.links import chance
 from stream_lism.mining.links.measures import Scale
-from stream_lism.model.results import Explanation, Found, Neighbour, PairCounts, Stage
+from stream_lism.model.recommending import Related
+from stream_lism.model.results import Explanation, PairCounts, Stage
 
 
 class Calibration(Struct, frozen=True):
@@ -37,8 +38,7 @@ class ItemProfile(Struct, frozen=True, omit_defaults=True):
     """
 
     name: str
-    related: tuple[Neighbour, ...] = ()
-    substitutes: tuple[Neighbour, ...] = ()
+    related: tuple[Related, ...] = ()
     links: dict[str, float] = {}
     marginal: float = 0
     hidden: float = 0
@@ -88,34 +88,6 @@ def explain(
         stage=stage,
         verdict=verdict,
     )
-
-
-def related(item: str, profile: ItemProfile | None, top: int | None = None) -> Found[Neighbour]:
-    """The item's most consistent neighbours, or a note that says why it has none."""
-    if profile and profile.related:
-        return Found(profile.related[:top])
-    return Found([], [_why_unlinked(item, profile)])
-
-
-def substitutes(item: str, profile: ItemProfile | None, top: int | None = None) -> Found[Neighbour]:
-    """The items that can stand in for this one, or a note that says why it has none."""
-    if profile and profile.substitutes:
-        return Found(profile.substitutes[:top])
-    if profile and profile.related:
-        note = (
-            f"No item shares enough neighbours with {profile.name} and is bought with it no more "
-            "than chance predicts."
-        )
-        return Found([], [note])
-    return Found([], [_why_unlinked(item, profile)])
-
-
-def _why_unlinked(item: str, profile: ItemProfile | None) -> str:
-    if profile is None:
-        return f"{item} has no neighbours: it is unknown, or seen too rarely with any other item."
-    if profile.excluded:
-        return f"{profile.name} is excluded."
-    return f"{profile.name} has no neighbours: none of its pairs was kept. `explain` tells why."
 
 
 def _obstacle(

@@ -1,153 +1,207 @@
-"""Ranking the completions of a cart: the same for files, Redis and HTTP."""
+"""Ranking the completions of a cart: the same for files, Redis and HTTP. It needs no numpy."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import groupby, islice, zip_longest
+from operator import itemgetter
 
-from stream_lism.mining.suggestions.weights import WEIGHT_UNITS, ItemWeights, Popular
-from stream_lism.model.errors import InputError
-from stream_lism.model.exclusions import Exclusions
-from stream_lism.model.results import Found, Itemset, Neighbour, Suggestion, told_apart
+from msgspec.structs import replace
+
+from stream_lism.mining.item_index import Entry
+from stream_lism.mining.suggestions.allowed import Allowed
+from stream_lism.mining.suggestions.weights import (
+    SHARE_UNITS,
+    WEIGHT_UNITS,
+    Assortment,
+    ItemWeights,
+    Path,
+)
+from stream_lism.model.results import Itemset, Suggestion, told_apart
+from stream_lism.model.tables import Found
 
 # Overlapping itemsets could otherwise fill the whole list with last missing members.
 MOST_PROMOTED = 3
 MOST_NAMED = 3  # The held items that a reason names.
+# A new product borrows the weights of this many of its category's best-sellers.
+MOST_LENDERS = 3
+
+LookUp = Callable[[list[str]], Sequence[Entry]]
+
+
+class Scores:
+    """The sums of some held items' rows of weights. Items are numbered as in the assortment."""
+
+    def __init__(self, rows: Mapping[int, ItemWeights], shop: Assortment) -> None:
+        sums: dict[str, int] = {}
+        so_far = sums.get
+        for row in rows.values():
+            for item, weight in row.weights.items():
+                sums[item] = so_far(item, 0) + weight
+        for item, baseline in zip(shop.items, shop.baselines, strict=False):
+            if item in sums:
+                sums[item] += baseline
+        self._rows, self._shop, self._sums = rows, shop, sums
+
+    def of(self, number: int) -> int:
+        return self._sums.get(self._shop.items[number], 0)
+
+    def best_first(self) -> Iterator[tuple[int, int]]:
+        """Each item with a positive score, and that score. A tie goes to the better seller."""
+        numbers, score_of = self._shop.numbers, itemgetter(1)
+        ranked = sorted(self._sums.items(), key=score_of, reverse=True)
+        for score, tied in groupby(ranked, score_of):
+            if score <= 0:
+                return
+            for number in sorted(numbers[item] for item, _ in tied if item in numbers):
+                yield number, score
+
+    def causes(self, number: int) -> tuple[bool, list[int]]:
+        """Whether held items are linked to a ranked one, and those of that kind that add most."""
+        item = self._shop.items[number]
+        adding = [
+            (item in islice(row.weights, row.linked), weight, held)
+            for held, row in self._rows.items()
+            if (weight := row.weights.get(item, 0)) > 0
+        ]
+        best = sorted(adding, reverse=True)[:MOST_NAMED]
+        linked = bool(best) and best[0][0]
+        return linked, [held for kind, _, held in best if kind == linked]
 
 
 def complete(
-    cart: Iterable[str],
-    rows: Mapping[str, ItemWeights],
-    itemsets: Sequence[Itemset],
-    popular: Popular,
-    exclusions: Exclusions | None = None,
-    top: int = 10,
-    substitutes: Mapping[str, Iterable[Neighbour]] | None = None,
+    cart: Sequence[Entry], allowed: Allowed, top: int, look_up: LookUp, scoring: type[Scores]
 ) -> Found[Suggestion]:
-    """The `top` items most likely to join a cart of clean item ids, each with its reason.
+    """The `top` items most likely to join a cart, each with its reason.
 
     An item's score is its baseline and its weights in the rows of the held items, plus 1 if it is
-    all that the cart lacks of an itemset. Best-sellers fill any places left, marked as a fallback.
-    An item is passed over if it shares an itemset with a held one and is among its `substitutes`.
+    all that the cart lacks of an itemset. Fallbacks fill any places left: first for each product
+    that is too new to have weights, then the chain's best-sellers.
     """
-    if top < 1:
-        raise InputError(f"top must be at least 1, not {top}")
-    exclusions = exclusions or Exclusions()
-    held = dict.fromkeys(cart)
-    known = {item: row for item in held if (row := rows.get(item)) is not None}
-    needless = {*held, *_alternatives(itemsets, substitutes or {})}
-    ranking = _Ranking(held, needless, known, itemsets, popular, exclusions)
-    fallback = _best_sellers(popular, ranking, exclusions)
-    suggestions = list(islice(chain(ranking, fallback), top))
-    return Found(suggestions, _notes(held, known, suggestions))
-
-
-def _alternatives(
-    itemsets: Sequence[Itemset], substitutes: Mapping[str, Iterable[Neighbour]]
-) -> Iterator[str]:
-    """The members whose place in an itemset a held item has already filled."""
-    for itemset in itemsets:
-        for member in substitutes.keys() & itemset.items:
-            yield from (other.item for other in substitutes[member] if other.item in itemset.items)
-
-
-class _Ranking:
-    """An iterable of one cart's suggestions, best first, without the best-seller fallback."""
-
-    def __init__(
-        self,
-        held: Mapping[str, None],
-        needless: set[str],
-        rows: Mapping[str, ItemWeights],
-        itemsets: Sequence[Itemset],
-        popular: Popular,
-        exclusions: Exclusions,
-    ) -> None:
-        self.held, self.needless = held, needless
-        self.offered: set[str] = set()
-        self._exclusions = exclusions
-        self._rows = {item: r for item, r in rows.items() if not exclusions.covers(item, r.name)}
-        self._scores = _summed(self._rows.values(), popular)
-        self._completed: dict[str, Itemset] = {}
-        self._read_itemsets(itemsets)
-
-    def _read_itemsets(self, itemsets: Sequence[Itemset]) -> None:
-        """Note the itemset that each item does most to complete, and promote last members."""
-        scores, last_members = self._scores, set()
-        lacking = [(s, [item for item in s.items if item not in self.held]) for s in itemsets]
-        lacking.sort(key=lambda e: (len(e[1]) - len(e[0].items), len(e[1]), -e[0].score, e[0].id))
-        for itemset, missing in lacking:
-            present = len(itemset.items) - len(missing)
-            if present >= 2 or present == len(missing):
-                for item in missing:
-                    self._completed.setdefault(item, itemset)
-            if present >= 2 and len(missing) == 1:
-                self._completed[missing[0]] = itemset
-                last_members.add(missing[0])
-        last_members -= self.needless
-        allowed = [i for i in last_members if not self._exclusions.covers(i, self._name(i))]
-        for item in sorted(allowed, key=lambda i: (-scores.get(i, 0), i))[:MOST_PROMOTED]:
-            scores[item] = WEIGHT_UNITS + max(scores.get(item, 0), 1)
-
-    def __iter__(self) -> Iterator[Suggestion]:
-        for item in sorted(self._scores, key=self._scores.__getitem__, reverse=True):
-            if self._scores[item] <= 0:
-                return
-            if item in self.needless:
-                continue
-            suggestion = self._suggestion(item)
-            if suggestion.because and not self._exclusions.covers(item, suggestion.name):
-                self.offered.add(item)
-                yield suggestion
-
-    def _name(self, item: str) -> str:
-        if itemset := self._completed.get(item):
-            return itemset.names[itemset.items.index(item)]
-        for row in self._rows.values():
-            if row.names and item in row.weights:
-                return row.names[list(row.weights).index(item)]
-        return item
-
-    def _suggestion(self, item: str) -> Suggestion:
-        name, score = self._name(item), self._scores[item] / WEIGHT_UNITS
-        if itemset := self._completed.get(item):
-            because = tuple(member for member in itemset.items if member in self.held)
-            verb = "completes" if len(because) + 1 == len(itemset.items) else "helps complete"
-            return Suggestion(item, name, score, f"{verb} {itemset.name}", itemset.id, because)
-        calls = [(-w, held) for held, r in self._rows.items() if (w := r.weights.get(item, 0)) > 0]
-        because = tuple(held for _, held in sorted(calls)[:MOST_NAMED])
-        named = ", ".join(told_apart(because, [self._rows[held].name for held in because]))
-        return Suggestion(item, name, score, f"goes with {named}", because=because)
-
-
-def _summed(rows: Iterable[ItemWeights], popular: Popular) -> dict[str, int]:
-    scores: dict[str, int] = {}
-    so_far = scores.get
-    for row in rows:
-        for item, weight in row.weights.items():
-            scores[item] = so_far(item, 0) + weight
-    for item, baseline in zip(popular.items, popular.baselines, strict=False):
-        if item in scores:
-            scores[item] += baseline
-    return scores
-
-
-def _best_sellers(
-    popular: Popular, ranking: _Ranking, exclusions: Exclusions
-) -> Iterator[Suggestion]:
-    passed = ranking.needless | ranking.offered
-    for item, name, share in zip(popular.items, popular.names, popular.shares, strict=True):
-        if not (item in passed or exclusions.covers(item, name)):
-            reason = f"best-seller, in {100 * share:.3g}% of baskets"
-            yield Suggestion(item, name, 0.0, reason, fallback=True)
-
-
-def _notes(
-    held: Mapping[str, None], known: Mapping[str, ItemWeights], suggestions: Sequence[Suggestion]
-) -> Iterator[str]:
-    if unknown := [item for item in held if item not in known]:
+    shop, held = allowed.assortment, {entry.item: entry for entry in cart}
+    passed = set(held)
+    found = Found(_ranked(held, allowed, passed, top, scoring))
+    basis = "go by its categories"
+    if len(found) < top:
+        numbers = (shop.numbers.get(entry.item) for entry in cart if not entry.weights)
+        paths = [path for path in dict.fromkeys(map(shop.path, numbers)) if path]
+        lists = [_for_new_product(path, allowed, passed, top, look_up) for path in paths]
+        found += islice(_in_turn(lists, passed), top - len(found))
+        if not (found and found[0].fallback):
+            basis = "are best-sellers"
+            found += islice(_in_turn([_best_sellers((), allowed)], passed), top - len(found))
+    if unknown := [item for item in held if item not in shop.numbers]:
         more = f" and {len(unknown) - 5:,} more" if len(unknown) > 5 else ""
-        yield f"Unknown or excluded, so ignored: {', '.join(unknown[:5])}{more}."
-    if not suggestions:
-        yield "There is no other item to suggest."
-    elif suggestions[0].fallback:
+        found.notes.append(f"Unknown or excluded, so ignored: {', '.join(unknown[:5])}{more}.")
+    if not found:
+        found.notes.append("There is no other item to suggest.")
+    elif found[0].fallback:
         cause = "Nothing is known to go with this cart" if held else "The cart is empty"
-        yield f"{cause}, so these are best-sellers."
+        found.notes.append(f"{cause}, so these {basis}.")
+    return found
+
+
+def _ranked(
+    held: Mapping[str, Entry], allowed: Allowed, passed: set[str], top: int, scoring: type[Scores]
+) -> list[Suggestion]:
+    """What the model and the itemsets suggest. These items, and alternatives, join `passed`."""
+    shop = allowed.assortment
+    items, names, numbers = shop.items, shop.names, shop.numbers
+    rows = {
+        numbers[i]: entry.weights for i, entry in held.items() if entry.weights and i in numbers
+    }
+    for row in rows.values():
+        passed.update(row.instead)
+    scores = (scoring if rows else Scores)(rows, shop)
+    completing, last_members = _itemsets_to_complete(held)
+
+    promoted = []
+    for item in last_members - passed:
+        itemset, number = completing[item], numbers.get(item)
+        if allowed(item, name := itemset.names[itemset.items.index(item)], number):
+            promoted.append((0 if number is None else -scores.of(number), item, name))
+    found = [
+        _completion(item, name, WEIGHT_UNITS + max(-score, 1), completing[item], held)
+        for score, item, name in sorted(promoted)[: min(top, MOST_PROMOTED)]
+    ]
+    passed.update(own.item for own in found)
+
+    for number, score in scores.best_first():
+        if len(found) == top:
+            break
+        item, name = items[number], names[number]
+        if item in passed or not allowed(item, name, number):
+            continue
+        if item in completing:
+            found.append(_completion(item, name, score, completing[item], held))
+        else:
+            linked, causes = scores.causes(number)
+            if not causes:
+                continue
+            because, labels = tuple([items[at] for at in causes]), [names[at] for at in causes]
+            if len(labels) > 1 and len(set(labels)) < len(labels):
+                labels = told_apart(because, labels)
+            reason = ("goes with " if linked else "predicted from ") + ", ".join(labels)
+            found.append(Suggestion(item, name, score / WEIGHT_UNITS, reason, None, because))
+        passed.add(item)
+    return found
+
+
+def _itemsets_to_complete(held: Mapping[str, Entry]) -> tuple[dict[str, Itemset], set[str]]:
+    """The itemset that each item does most to complete, and the items that are one's last."""
+    touched = {itemset.id: itemset for entry in held.values() for itemset in entry.itemsets}
+    if not touched:
+        return {}, set()
+    begun, present_in = [], set(held).intersection
+    for itemset in touched.values():
+        present, size = len(present_in(itemset.items)), len(itemset.items)
+        if present < size and (present >= 2 or size == 2):
+            is_last = present >= 2 and size - present == 1
+            begun.append((is_last, present, -size, itemset.score, itemset.id))
+    completing: dict[str, Itemset] = {}
+    last_members: set[str] = set()
+    for is_last, *_, id in sorted(begun):
+        completing.update(dict.fromkeys(touched[id].items, touched[id]))
+        if is_last:
+            last_members.update(touched[id].items)
+    return completing, last_members
+
+
+def _completion(
+    item: str, name: str, score: int, itemset: Itemset, held: Mapping[str, Entry]
+) -> Suggestion:
+    because = tuple(filter(held.__contains__, itemset.items))
+    verb = "completes" if len(because) + 1 == len(itemset.items) else "helps complete"
+    reason = f"{verb} {itemset.name}"
+    return Suggestion(item, name, score / WEIGHT_UNITS, reason, itemset.id, because)
+
+
+def _for_new_product(
+    path: Path, allowed: Allowed, passed: set[str], top: int, look_up: LookUp
+) -> Iterator[Suggestion]:
+    """In turn, the best-sellers of its category and what is bought with those."""
+    shop = allowed.assortment
+    for end in range(len(path), min(len(path), shop.depth) - 1, -1):
+        under = path[:end]
+        lenders = [shop.items[at] for at in shop.members[under][:MOST_LENDERS]]
+        rows = {entry.item: replace(entry, itemsets=()) for entry in look_up(lenders)}
+        reason = f"predicted from others in {under[-1]}"
+        borrowed = (
+            Suggestion(own.item, own.name, 0.0, reason, fallback=True)
+            for own in _ranked(rows, allowed, set(passed), top, Scores)
+        )
+        yield from _in_turn([_best_sellers(under, allowed), borrowed], set(passed))
+
+
+def _best_sellers(under: Path, allowed: Allowed) -> Iterator[Suggestion]:
+    shop, what = allowed.assortment, f"best-seller of {under[-1]}" if under else "best-seller"
+    for at in allowed.best_sellers(under):
+        reason = f"{what}, in {100 * shop.shares[at] / SHARE_UNITS:.3g}% of baskets"
+        yield Suggestion(shop.items[at], shop.names[at], 0.0, reason, fallback=True)
+
+
+def _in_turn(lists: Iterable[Iterable[Suggestion]], passed: set[str]) -> Iterator[Suggestion]:
+    """One from each list in turn, but none that has `passed`, which they then join."""
+    for some in zip_longest(*lists):
+        for suggestion in some:
+            if suggestion and suggestion.item not in passed:
+                passed.add(suggestion.item)
+                yield suggestion

@@ -1,79 +1,132 @@
-"""Fitting the suggestion model to a window's counts."""
+"""Fitting all that recommenders ask of a window: weights, substitutes and the assortment."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
+from msgspec.structs import replace
 from scipy.sparse import csr_array
 
-from stream_lism.baskets.batch import Floats, Mask
 from stream_lism.counts.pairs import Counts
 from stream_lism.counts.window import WindowCounts
-from stream_lism.mining.suggestions.regression import regress
-from stream_lism.mining.suggestions.weights import WEIGHT_UNITS, ItemWeights, Popular
+from stream_lism.mining.links.edges import values_at
+from stream_lism.mining.links.pair_statistics import PairStatistics, pair_statistics
+from stream_lism.mining.neighbours.shoppers import LEAST_SHOPPERS, Histories, histories_of
+from stream_lism.mining.neighbours.substitutes import Substitutes
+from stream_lism.mining.suggestions.selling import assortment_of
+from stream_lism.mining.suggestions.weights import (
+    BEST_SELLERS,
+    WEIGHT_UNITS,
+    Assortment,
+    ItemWeights,
+)
 from stream_lism.model.exclusions import Exclusions
 
-BEST_SELLERS = 100
+if TYPE_CHECKING:
+    from stream_lism.mining.mined import Mined
+    from stream_lism.mining.suggestions.regression import Regression
+
+# Smaller weights, in `WEIGHT_UNITS`, take room and hardly ever change a ranking.
+LEAST_WEIGHT = 10
 
 
 @dataclass(frozen=True)
 class Model:
-    """The fitted model: holding item `a` adds `weights[a, b]` to item `b`, in `WEIGHT_UNITS`."""
+    """The recommendations of one window. Each part is fitted when it is first needed.
 
-    items: list[str]
-    numbers: Mapping[str, int]
-    names: Mapping[str, str]
-    weights: csr_array
-    popular: Popular
+    Excluded items neither get a row nor appear in one. Without what was `mined` from the window,
+    no two items are linked.
+    """
+
+    window: WindowCounts
+    exclusions: Exclusions
+    mined: "Mined | None" = None
+
+    @cached_property
+    def sales(self) -> Assortment:
+        """The assortment without its baselines, which spares fitting the weights."""
+        source = self._statistics
+        shares = source.occurrences / (source.baskets or 1)
+        if self._histories:
+            few = self._histories.buyers < LEAST_SHOPPERS
+            hidden = set(np.array(list(self.window.baskets.items), object)[few].tolist())
+            shares[np.fromiter(map(hidden.__contains__, source.items), bool, source.size)] = 0
+        return assortment_of(self.window.baskets, source.items, shares, self.exclusions)
+
+    @cached_property
+    def assortment(self) -> Assortment:
+        best = map(self._numbers.get, self.sales.items[:BEST_SELLERS])
+        baselines = (0 if at is None else self._regression.baselines.item(at) for at in best)
+        return replace(self.sales, baselines=[round(own * WEIGHT_UNITS) for own in baselines])
+
+    @cached_property
+    def substitutes(self) -> Substitutes:
+        neighbourhoods = self.mined.neighbourhoods if self.mined else None
+        return Substitutes(self.window, self.sales, self._histories, neighbourhoods)
 
     def row(self, item: str) -> ItemWeights | None:
-        """The item's weights, or None if it is unknown or excluded."""
-        number = self.numbers.get(item)
-        return None if number is None else self._row(number)
+        """The item's weights, or None if it has none."""
+        number = self._numbers.get(item)
+        if number is None:
+            return None
+        weights, linked = self._weights
+        span = slice(*weights.indptr[number : number + 2].tolist())
+        others = self._items[weights.indices[span]].tolist()
+        own = dict(zip(others, weights.data[span].tolist(), strict=True))
+        instead = self.mined.neighbourhoods.alternatives.get(item, ()) if self.mined else ()
+        return ItemWeights(own, linked[number], tuple(instead)) if own else None
 
     def rows(self) -> Iterator[tuple[str, ItemWeights]]:
-        return ((item, self._row(number)) for item, number in self.numbers.items())
+        return ((item, row) for item in self._numbers if (row := self.row(item)))
 
-    def _row(self, number: int) -> ItemWeights:
-        item, span = self.items[number], slice(*self.weights.indptr[number : number + 2].tolist())
-        others = list(map(self.items.__getitem__, self.weights.indices[span].tolist()))
-        names = list(map(self.names.get, others, others)) if self.names else others
-        return ItemWeights(
-            self.names.get(item, item),
-            dict(zip(others, self.weights.data[span].tolist(), strict=True)),
-            () if names == others else tuple(names),
-        )
+    @cached_property
+    def _statistics(self) -> PairStatistics:
+        if self.mined and self.mined.calibration.method == "auto":
+            return self.mined.neighbourhoods.source
+        return pair_statistics(self.window, "auto", self.exclusions)
 
+    @cached_property
+    def _histories(self) -> Histories | None:
+        return histories_of(self.window.baskets) if self._statistics.has_shoppers else None
 
-def fit_model(view: WindowCounts, exclusions: Exclusions | None = None) -> Model:
-    """Learn what goes with what. Excluded items neither get a row nor appear in one."""
-    counts = typical_counts(view)
-    allowed = counts.occurrences > 0
-    if exclusions and counts.items:
-        allowed &= [not exclusions.covers(item, view.names.get(item)) for item in counts.items]
-    regression = regress(counts, allowed)
-    weights = regression.weights
-    weights.data = np.rint(weights.data * WEIGHT_UNITS).astype(np.int32)
-    weights.eliminate_zeros()
-    items = list(counts.items)
-    numbers = {items[number]: number for number in np.flatnonzero(allowed).tolist()}
-    popular = _popular(counts, allowed, regression.baselines, view.names)
-    return Model(items, numbers, view.names, weights, popular)
+    @cached_property
+    def _items(self) -> np.ndarray:
+        return np.array(self._statistics.items, object)
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return dict(zip(self._statistics.items, range(self._statistics.size), strict=True))
+
+    @cached_property
+    def _regression(self) -> "Regression":
+        from stream_lism.mining.suggestions.regression import regress
+
+        return regress(self._statistics)
+
+    @cached_property
+    def _weights(self) -> tuple[csr_array, list[int]]:
+        """The weights in whole units, those of linked items first; and how many those are."""
+        weights = self._regression.weights
+        units = np.rint(weights.data * WEIGHT_UNITS).astype(np.int16)
+        units[abs(units) < LEAST_WEIGHT] = 0
+        weights = csr_array((units, weights.indices.copy(), weights.indptr.copy()), weights.shape)
+        weights.eliminate_zeros()
+        if not self.mined:
+            return weights, [0] * len(self._items)
+        source, graph = self.mined.neighbourhoods.source, self.mined.neighbourhoods.graph
+        # The paper's method also mines restocking orders, so its items are these and more.
+        places = np.searchsorted(np.array(source.items, object), self._items).astype(np.int32)
+        rows = np.repeat(np.arange(len(places), dtype=np.int32), np.diff(weights.indptr))
+        some = np.flatnonzero((np.diff(graph.indptr)[places] > 0)[rows])
+        rows, columns, units = rows[some], weights.indices[some], weights.data[some]
+        linked = (values_at(graph, places[rows], places[columns]) > 0) & (units > 0)
+        order = np.argsort(2 * rows + ~linked, kind="stable")
+        weights.indices[some], weights.data[some] = columns[order], units[order]
+        return weights, np.bincount(rows[linked], minlength=len(places)).tolist()
 
 
 def typical_counts(view: WindowCounts) -> Counts:
     """The counts that the default method mines: no restocking orders, unless they are common."""
     return view.everything if view.with_bulk else view.ordinary
-
-
-def _popular(counts: Counts, allowed: Mask, baselines: Floats, names: Mapping[str, str]) -> Popular:
-    ranked = np.argsort(-counts.occurrences, kind="stable")
-    best = ranked[allowed[ranked]][:BEST_SELLERS]
-    items = [counts.items[number] for number in best.tolist()]
-    shares = (round(count / counts.baskets, 6) for count in counts.occurrences[best].tolist())
-    return Popular(
-        tuple(items),
-        tuple(names.get(item, item) for item in items),
-        tuple(shares),
-        tuple(round(baseline * WEIGHT_UNITS) for baseline in baselines[best].tolist()),
-    )

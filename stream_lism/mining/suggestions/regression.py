@@ -7,16 +7,17 @@ times the ratio of their residual variances, is the weight of `a` in predicting 
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from stream_lism.baskets.batch import Floats, Mask
+from stream_lism.baskets.batch import Floats
 from stream_lism.baskets.ragged import Integers, starts_of
-from stream_lism.counts.pairs import Counts
-from stream_lism.counts.triangle import Numbers
+from stream_lism.counts.compiling import compiled
+from stream_lism.mining.links.pair_statistics import PairStatistics
+from stream_lism.mining.neighbours.shoppers import LEAST_SHOPPERS
 
 Singles = NDArray[np.float32]
 
@@ -25,12 +26,26 @@ Singles = NDArray[np.float32]
 RIDGE = 50.0
 DROPOUT = 0.5
 
-# An item in n baskets gets this many neighbours for each square root of n, up to the most.
+# A pair counts for no more baskets than its shoppers to this power: 5 for three shoppers, and
+# 1,000 for a hundred. So a few shoppers' habit weighs little, and a staple keeps its weight.
+HABIT_EXPONENT = 1.5
+
+# An item in n baskets gets this many neighbours for each square root of n, up to the most. In a
+# very large catalogue all get fewer, so that the model stays within its size.
 NEIGHBOURS_PER_ROOT = 12
 MOST_NEIGHBOURS = 100
+MOST_WEIGHTS = 10_000_000
 
 # Every pair among this many best-sellers is kept. Other pairs count only between neighbours.
-DENSE_ITEMS = 3_000
+DENSE_ITEMS = 2_000
+
+# Best-sellers also get as neighbours a few others that they avoid, such as another kind of salt
+# or the staples of another cuisine. Such a pair has under this share of the baskets that chance
+# predicts, and chance predicts at least the least.
+AVOIDING_ITEMS = 1_000
+MOST_AVOIDED = 25
+AVOIDED_SHARE = 0.6
+LEAST_EXPECTED = 3.0
 
 MOST_STEPS = 30
 TOLERANCE = 1e-4
@@ -44,99 +59,144 @@ class Regression:
     baselines: Floats
 
 
-def regress(counts: Counts, allowed: Mask) -> Regression:
-    """Fit the allowed items, in time linear in the pairs and memory linear in the items."""
-    size, pairs = len(counts.items), counts.pairs
-    occurrences = np.where(allowed, counts.occurrences, 0.0)
-    ridge = min(RIDGE, max(counts.baskets, 1) ** 0.5)
+class Heaps(NamedTuple):
+    """Each item's most correlated partners so far, as a heap with the weakest on top.
+
+    Item `a` has the slots from `starts[a]` to `starts[a + 1]`. An empty slot's neighbour is -1.
+    """
+
+    starts: Integers
+    weakest: Singles
+    strengths: Singles
+    neighbours: Integers
+    covariances: Singles
+
+
+class Corner(NamedTuple):
+    """The covariances among the best-sellers, and each item's place among those, or -1."""
+
+    places: Integers
+    covariances: Singles
+
+
+def regress(source: PairStatistics) -> Regression:
+    """Fit every item, in one pass over the pairs and in memory linear in the items."""
+    occurrences, size = source.occurrences, source.size
+    ridge = min(RIDGE, max(source.baskets, 1) ** 0.5)
     penalties = ridge + DROPOUT * occurrences
     # The baseline is the weight of one more item, held by every basket. Solving for it first
     # takes `usual[a] * usual[b]` off each count, and leaves a covariance.
-    everywhere = counts.baskets * (1 + DROPOUT) + ridge
+    everywhere = source.baskets * (1 + DROPOUT) + ridge
     usual = occurrences / everywhere**0.5
     variances = occurrences + penalties - usual**2
 
-    room = np.minimum(np.ceil(NEIGHBOURS_PER_ROOT * np.sqrt(occurrences)), MOST_NEIGHBOURS)
+    near, corner = _neighbourhoods(source, usual, (occurrences + ridge) ** -0.5)
     # Unsigned places spare the compiled loops a test for a negative index at every step.
-    starts: Integers = starts_of(room.astype(np.int64)).astype(np.uint32)
-    arrays = pairs.indptr.astype(np.int64), pairs.indices.astype(np.int32, copy=False), pairs.data
-    neighbours, covariances = _strongest(*arrays, usual, (occurrences + ridge) ** -0.5, starts)
-    filled = neighbours >= 0
-    starts, neighbours = starts_of(filled.view(np.int8))[starts], neighbours[filled]
-
-    near = starts.astype(np.uint32), neighbours.view(np.uint32), covariances[filled]
-    incoming, residuals = _solve_all(*near, variances, *_dense_corner(pairs, usual))
-    residuals = np.maximum(residuals, penalties)
-    weights = incoming * residuals[neighbours] / np.repeat(residuals, np.diff(starts))
-    matrix = csr_array((weights.clip(-1, 1), neighbours, starts), (size, size))
-    return Regression(matrix, (occurrences - occurrences @ matrix) / everywhere)
+    starts, neighbours = near.indptr.astype(np.uint32), near.indices.astype(np.uint32)
+    weights, residuals = _solve_all(starts, neighbours, near.data, variances, corner)
+    residuals = np.maximum(residuals, penalties).astype(np.float32)
+    weights *= residuals[near.indices] / np.repeat(residuals, np.diff(near.indptr))
+    matrix = csr_array((weights.clip(-1, 1), near.indices, near.indptr), (size, size))
+    return Regression(matrix, (occurrences - occurrences.astype(np.float32) @ matrix) / everywhere)
 
 
-def _dense_corner(pairs: csr_array, usual: Floats) -> tuple[Integers, Singles]:
-    """Each item's place among the best-sellers (or -1), and their covariances."""
-    best = np.argsort(-usual, kind="stable")[:DENSE_ITEMS]
-    places = np.full(len(usual), -1, np.int32)
-    places[best] = np.arange(len(best))
-    upper = pairs[best][:, best].astype(np.float32).toarray()
+def _neighbourhoods(
+    source: PairStatistics, usual: Floats, scales: Floats
+) -> tuple[csr_array, Corner]:
+    """Each item's covariances with its neighbours, and those among the best-sellers."""
+    size, best = source.size, np.argsort(-usual, kind="stable")[:DENSE_ITEMS]
     expected = usual[best].astype(np.float32)
-    return places, upper + upper.T - np.outer(expected, expected)
+    corner = Corner(np.full(size, -1, np.int32), np.outer(-expected, expected))
+    corner.places[best] = np.arange(len(best))
+
+    room = np.minimum(NEIGHBOURS_PER_ROOT * np.sqrt(source.occurrences), MOST_NEIGHBOURS)
+    room *= min(1, MOST_WEIGHTS / max(room.sum(), 1))
+    starts = starts_of(np.ceil(room).astype(np.int64)).astype(np.uint32)
+    slots = int(starts[-1])
+    heaps = Heaps(
+        starts,
+        np.where(room > 0, 0, np.inf).astype(np.float32),
+        np.zeros(slots, np.float32),
+        np.full(slots, -1, np.int32),
+        np.zeros(slots, np.float32),
+    )
+    singles = usual.astype(np.float32), scales.astype(np.float32)
+    for edges in source.pairs(LEAST_SHOPPERS if source.has_shoppers else 0):
+        counts = edges.baskets
+        if source.has_shoppers:
+            counts = np.minimum(counts, edges.counts**HABIT_EXPONENT)
+        _keep_strongest(edges.first, edges.second, counts, *singles, heaps, corner)
+
+    filled = heaps.neighbours >= 0
+    lengths = np.add.reduceat(np.r_[filled, False], starts[:-1], dtype=np.int32) * (room > 0)
+    entries = heaps.covariances[filled], heaps.neighbours[filled], starts_of(lengths)
+    return _with_avoided(csr_array(entries, (size, size)), best, expected, scales, corner), corner
 
 
-@njit(cache=True, nogil=True)
-def _strongest(
-    rows: Integers,
-    columns: Integers,
-    counts: Numbers,
-    usual: Floats,
-    scales: Floats,
-    starts: Integers,
-) -> tuple[Integers, Singles]:
-    """Each item's most correlated partners (-1 for none) and covariances, in one pass of pairs.
+def _with_avoided(
+    near: csr_array, best: Integers, usual: Singles, scales: Floats, corner: Corner
+) -> csr_array:
+    """Add the best-sellers that each best-seller most avoids, unless it has them already."""
+    best, usual = best[:AVOIDING_ITEMS], usual[:AVOIDING_ITEMS]
+    covariances, expected = corner.covariances[: len(best), : len(best)], np.outer(usual, usual)
+    avoided = (covariances < (AVOIDED_SHARE - 1) * expected) & (expected >= LEAST_EXPECTED)
+    avoided &= ~np.eye(len(best), dtype=bool) & (near[best][:, best].toarray() == 0)
+    rows, columns = np.nonzero(avoided)
+    values = covariances[rows, columns]
+    order = np.lexsort((values * scales[best[columns]], rows))
+    order = order[np.arange(len(rows)) - np.searchsorted(rows, rows) < MOST_AVOIDED]
+    places = best[rows[order]], best[columns[order]]
+    return near + csr_array((values[order], places), near.shape) if len(order) else near
 
-    Item `a` has the slots from `starts[a]` to `starts[a + 1]`: a heap with the weakest on top.
-    """
-    strengths = np.zeros(starts[-1], np.float32)
-    neighbours = np.full(starts[-1], -1, np.int32)
-    covariances = np.zeros(starts[-1], np.float32)
-    weakest = np.zeros(len(usual), np.float32)
-    for a in range(len(usual)):
-        for at in range(rows[a], rows[a + 1]):
-            b = np.int64(columns[at])
-            if usual[a] == 0 or usual[b] == 0:
+
+@compiled
+def _keep_strongest(
+    firsts: Integers,
+    seconds: Integers,
+    counts: Floats,
+    usual: Singles,
+    scales: Singles,
+    heaps: Heaps,
+    corner: Corner,
+) -> None:
+    """Offer each pair to the heaps of both its items, and enter it in the corner."""
+    starts, weakest, strengths, neighbours, covariances = heaps
+    places, dense = corner
+    for at in range(len(counts)):
+        a, b, count = np.uint32(firsts[at]), np.uint32(seconds[at]), np.float32(counts[at])
+        covariance = count - usual[a] * usual[b]
+        if places[a] >= 0 and places[b] >= 0:
+            dense[places[a], places[b]] = dense[places[b], places[a]] = covariance
+        for item, other in ((a, b), (b, a)):
+            strength = count * scales[other]
+            if strength <= weakest[item]:
                 continue
-            covariance = counts[at] - usual[a] * usual[b]
-            for item, other in ((a, b), (b, a)):
-                strength = np.float32(counts[at] * scales[other])
-                if strength <= weakest[item]:
-                    continue
-                top, end = starts[item], starts[item + 1]
-                slot, child = top, np.uint32(top + 1)
-                while child < end:
-                    sibling = np.uint32(child + 1)
-                    if sibling < end and strengths[sibling] < strengths[child]:
-                        child = sibling
-                    if strengths[child] >= strength:
-                        break
-                    strengths[slot], neighbours[slot] = strengths[child], neighbours[child]
-                    covariances[slot] = covariances[child]
-                    slot, child = child, np.uint32(2 * child - top + 1)
-                strengths[slot], neighbours[slot], covariances[slot] = strength, other, covariance
-                weakest[item] = strengths[top]
-    return neighbours, covariances
+            top, end = starts[item], starts[item + 1]
+            slot, child = top, np.uint32(top + 1)
+            while child < end:
+                sibling = np.uint32(child + 1)
+                if sibling < end and strengths[sibling] < strengths[child]:
+                    child = sibling
+                if strengths[child] >= strength:
+                    break
+                strengths[slot], neighbours[slot] = strengths[child], neighbours[child]
+                covariances[slot] = covariances[child]
+                slot, child = child, np.uint32(2 * child - top + 1)
+            strengths[slot], neighbours[slot], covariances[slot] = strength, other, covariance
+            weakest[item] = strengths[top]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _solve_all(
     starts: Integers,
     neighbours: Integers,
     covariances: Singles,
     variances: Floats,
-    places: Integers,
-    dense: Singles,
+    corner: Corner,
 ) -> tuple[Singles, Floats]:
     """Regress each item on its neighbours. Returns their weights, and its residual variance."""
     weights, residuals = np.zeros(len(neighbours), np.float32), variances.copy()
-    position = np.full(len(variances), -1, np.int32)
+    position, (places, dense) = np.full(len(variances), -1, np.int32), corner
     for item in range(len(variances)):
         first, size = starts[item], starts[item + 1] - starts[item]
         near = neighbours[first : first + size]
@@ -162,7 +222,7 @@ def _solve_all(
     return weights, residuals
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _conjugate_gradients(system: Singles, target: Singles, solution: Singles) -> None:
     """Solve from zero, scaled by the diagonal. Stops early if missing pairs spoil convexity."""
     size = len(target)

@@ -61,5 +61,14 @@ class Keys:
         return self.snapshot("worker")
 
     @property
+    def unavailable(self) -> str:
+        """A hash: the revision of each store's unavailable items, and of them all."""
+        return f"{self.prefix}:{{snapshot}}:unavailable"
+
+    def unavailable_in(self, store: str) -> str:
+        """A set: the items that are unavailable in one store, or in the chain."""
+        return f"{self.unavailable}:" + (f"store:{store}" if store else "chain")
+
+    @property
     def exclusions(self) -> str:
         return self.snapshot("exclusions")

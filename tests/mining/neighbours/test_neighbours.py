@@ -1,6 +1,5 @@
-"""Explanations, neighbours, substitutes and the exported graph."""
+"""Explanations, profiles and the exported graph."""
 
-import random
 import subprocess
 import sys
 from dataclasses import replace
@@ -16,8 +15,6 @@ from stream_lism.mining.links.explanation import (
     Calibration,
     ItemProfile,
     explain,
-    related,
-    substitutes,
 )
 from stream_lism.mining.pipeline import mine_counts
 from stream_lism.model.exclusions import Exclusions
@@ -76,51 +73,6 @@ def test_stored_profiles_explain_newer_counts():
     assert (
         explain("x", "y", newer, ItemProfile("x"), ItemProfile("y"), calibration).stage == "pending"
     )
-
-
-def test_related_items_are_the_links_best_first(mined):
-    found = related("intent3-0", mined.profile("intent3-0"))
-    links = mined.graph()["intent3-0"]
-    assert [n.item for n in found] == sorted(links, key=lambda item: -links[item]["weight"])
-    assert set(links) == {f"intent3-{j}" for j in range(1, 5)}
-    assert related("intent3-0", mined.profile("intent3-0"), 2) == found[:2]
-
-
-def test_substitutes_share_neighbours_but_not_baskets():
-    rng = random.Random(0)
-    mined = mine([[i + rng.choice("ab") if i.endswith("-0") else i for i in row] for row in ROWS])
-    for intent in range(20):
-        item = f"intent{intent}-0a"
-        assert [n.item for n in substitutes(item, mined.profile(item))] == [f"intent{intent}-0b"]
-
-
-def test_a_rare_item_with_no_link_has_substitutes_by_its_hints():
-    dish = [["pasta", "sauce", "parmesan"]] * 12 + [["pasta", "sauce", "pecorino"]] * 2
-    mined = mine(BACKGROUND * 10 + dish)
-    profile = mined.profile("pecorino")
-    assert not profile.links and [n.item for n in profile.substitutes] == ["parmesan"]
-    assert dict(mined.profiles())["pecorino"] == profile
-
-
-def test_baskets_drawn_at_random_have_no_substitutes():
-    rng = random.Random(0)
-    mined = mine([rng.sample(range(1000), 6) for _ in range(3000)])
-    assert not any(profile.substitutes for _, profile in mined.profiles())
-
-
-@pytest.mark.parametrize(
-    ("query", "item", "words"),
-    [
-        (related, "unicorn", "unknown"),
-        (related, "bag", "none of its pairs"),
-        (related, "stray7", "excluded"),
-        (substitutes, "stray7", "excluded"),
-        (substitutes, "intent0-0", "shares enough neighbours"),
-    ],
-)
-def test_an_empty_answer_says_why(mined, query, item, words):
-    found = query(item, mined.profile(item))
-    assert not found and words in found.notes[0]
 
 
 def test_display_names_name_and_exclude():

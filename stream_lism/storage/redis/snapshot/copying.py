@@ -16,7 +16,7 @@ from stream_lism.storage.redis.snapshot.tables import from_one_revision, read_in
 _HEADER = "about"
 _HASHES = (
     *(_HEADER, "by-id", "itemsets", "overflow", "rest", "related", "substitutes", "profile"),
-    *("names", "ids", "namesakes", "model", "weights"),
+    *("names", "ids", "namesakes", "model", "weights", "assortment"),
 )
 _RANKINGS = ("top", "changes")
 _LEASE_SECONDS = 15

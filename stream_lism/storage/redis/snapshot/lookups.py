@@ -8,18 +8,20 @@ from msgspec.json import Decoder
 from msgspec.structs import fields, replace
 from redis.exceptions import NoScriptError
 
-from stream_lism.mining.item_index import Entry, Lookup, Part, has_room
-from stream_lism.mining.suggestions.weights import Popular
+from stream_lism.mining.item_index import RECOMMENDING, Entry, Lookup, Part, has_room
+from stream_lism.mining.suggestions.weights import Assortment
 from stream_lism.model.exclusions import Exclusions
 from stream_lism.storage.redis.connection import Store, redis_errors
 from stream_lism.storage.redis.snapshot.exclusions import exclusions_from
+from stream_lism.storage.redis.snapshot.model import read_assortment
 from stream_lism.storage.redis.snapshot.tables import About, from_one_revision
 
 ITEMS_PER_COMMAND = 100
 _MOST_REMEMBERED = 100_000
 _NO_EXCLUSIONS = Exclusions()
 
-# KEYS: about, names, ids, namesakes, the tables to read, and for a cart, model and exclusions.
+# KEYS: about, names, ids, namesakes, the tables to read, and to recommend, unavailable, model and
+# exclusions.
 # ARGV: the revision of the header that the reader holds, the number of tables, then the texts.
 _LOOK_UP = """
 local last_table = 4 + ARGV[2]
@@ -28,7 +30,8 @@ if redis.call('HGET', KEYS[1], 'revision') ~= ARGV[1] then
   reply[1] = redis.call('HGETALL', KEYS[1])
 end
 if #KEYS > last_table then
-  reply[2] = redis.call('HGET', KEYS[#KEYS - 1], 'popular')
+  reply[2] = redis.call('HMGET', KEYS[#KEYS - 1], 'revision', 'version')
+  reply[2][3] = redis.call('HGET', KEYS[#KEYS - 2], ' ') or ''
   reply[3] = redis.call('SMEMBERS', KEYS[#KEYS])
 end
 for text = 3, #ARGV do
@@ -48,7 +51,6 @@ _DIGEST = hashlib.sha1(_LOOK_UP.encode(), usedforsecurity=False).hexdigest()
 _DECODE: dict[str, Callable[[bytes], Any]] = {
     field.name: Decoder(field.type).decode for field in fields(Entry)
 }
-_decode_popular = Decoder(Popular).decode
 
 
 class Lookups:
@@ -57,6 +59,7 @@ class Lookups:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.about: About | None = None
+        self._assortment: tuple[bytes, Assortment] | None = None
         self._keys: dict[tuple[Part, ...], list[bytes]] = {}
         self._answered: set[tuple[str, Part]] = set()
 
@@ -82,7 +85,7 @@ class Lookups:
         return lookup
 
     def read(self, texts: Sequence[str], parts: tuple[Part, ...]) -> Lookup:
-        """With weights come the exclusions as they are now, and otherwise the snapshot's."""
+        """With the parts that recommend come the exclusions as they are now."""
         if len(texts) <= ITEMS_PER_COMMAND:
             return self._read(texts, parts)
 
@@ -99,26 +102,35 @@ class Lookups:
         send: Callable[..., Any] = self._store.redis.execute_command
         with redis_errors():
             try:
-                header, popular, excluded, *rows = send("EVALSHA", _DIGEST, *arguments)
+                header, model, excluded, *rows = send("EVALSHA", _DIGEST, *arguments)
             except NoScriptError:
-                header, popular, excluded, *rows = send("EVAL", _LOOK_UP, *arguments)
+                header, model, excluded, *rows = send("EVAL", _LOOK_UP, *arguments)
         if about is None or header is not None:
             about = self.about = About.from_fields(
                 dict(zip(header[::2], header[1::2], strict=True))
             )
+        revision, version, availability = model or (None, None, None)
         return Lookup(
             [_entry(row, parts) for row in rows],
             about.exclusions if excluded is None else exclusions_from(frozenset(excluded)),
             about.calibration,
-            _decode_popular(popular) if popular else None,
+            self._assortment_of(revision) if revision else None,
+            about.info.version if "related" in parts else version and int(version),
+            availability,
         )
+
+    def _assortment_of(self, revision: bytes) -> Assortment:
+        if (known := self._assortment) is None or known[0] != revision:
+            known = self._assortment = revision, read_assortment(self._store)
+        return known[1]
 
     def _keys_for(self, parts: tuple[Part, ...]) -> list[bytes]:
         keys = [
             self._store.keys.snapshot(t) for t in ("about", "names", "ids", "namesakes", *parts)
         ]
-        if "weights" in parts:
-            keys += [self._store.keys.snapshot("model"), self._store.keys.exclusions]
+        if not RECOMMENDING.isdisjoint(parts):
+            own = self._store.keys
+            keys += [own.unavailable, own.snapshot("model"), own.exclusions]
         return self._keys.setdefault(parts, [key.encode() for key in keys])
 
 

@@ -31,7 +31,6 @@ from stream_lism.storage.redis.snapshot.staging import (
 
 if TYPE_CHECKING:
     from stream_lism.mining.mined import Mined
-    from stream_lism.mining.suggestions.fit import Model
     from stream_lism.settings.window import WindowSettings
 
 Value = TypeVar("Value")
@@ -106,12 +105,6 @@ def write_snapshot(
     return Written(revision, name_tables)
 
 
-def write_model(store: Store, token: str, model: "Model") -> None:
-    """Replace the suggestion model, which is refitted at its own pace."""
-    weights = Hash("weights", _encoded(model.rows()))
-    replace_tables(store, token, "model", {"popular": encode(model.popular)}, weights)
-
-
 def _itemset_tables(itemsets: Sequence[Itemset]) -> Iterator[Hash | Ranking]:
     texts = list(map(encode, itemsets))
     ids = [itemset.id for itemset in itemsets]
@@ -126,15 +119,12 @@ def _itemset_tables(itemsets: Sequence[Itemset]) -> Iterator[Hash | Ranking]:
 
 def _profile_tables(profiles: Iterable[tuple[str, ItemProfile]]) -> Iterable[Hash]:
     related: list[Field] = []
-    substitutes: list[Field] = []
     rest: list[Field] = []
     for item, profile in profiles:
         if profile.related:
             related.append((item, encode(profile.related)))
-        if profile.substitutes:
-            substitutes.append((item, encode(profile.substitutes)))
-        rest.append((item, encode(replace(profile, related=(), substitutes=()))))
-    return Hash("related", related), Hash("substitutes", substitutes), Hash("profile", rest)
+        rest.append((item, encode(replace(profile, related=()))))
+    return Hash("related", related), Hash("profile", rest)
 
 
 def _name_tables(names: Mapping[str, str]) -> dict[str, Mapping[str, bytes | str]]:
