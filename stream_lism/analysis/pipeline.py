@@ -19,6 +19,7 @@ from stream_lism.analysis.levels import (
 )
 from stream_lism.analysis.scope import in_scope, scope_choices
 from stream_lism.analysis.showing import SecondPass
+from stream_lism.analysis.sizing import Sizing
 from stream_lism.baskets.batch import concatenate
 from stream_lism.baskets.ragged import starts_of
 from stream_lism.baskets.shoppers import without_shared_cards
@@ -82,12 +83,18 @@ class Analysis:
     @cached_property
     def itemsets(self) -> Found[Itemset]:
         """The finished itemsets, best first."""
-        found, names = self.mined.itemsets, self.given_names
+        mined, names = self.mined.itemsets, self.given_names
+        # Thinned days have no products to tell of, once they are rolled up.
+        level = None if self.ledger.thinned else self._level
+        paper, zone = self.settings.method == "paper", self.scope.time_zone
+        second = self.second_pass(mined)
+        sizing = Sizing(second, self.leaves.baskets, level, self.exclusions, zone, paper)
+        found = sizing.finish(mined, {own.id: own.name for own in self.previous})
         named = (
             msgspec.structs.replace(own, name=names[own.id]) if own.id in names else own
             for own in found
         )
-        return Found(named if names else found, [*self._picked[1], *found.notes])
+        return Found(named if names else found, [*self._picked[1], *mined.notes])
 
     @cached_property
     def model(self) -> "Model":

@@ -98,15 +98,25 @@ def graph(
 def show_itemsets(
     output: Output, found: Found[Itemset], limit: int, title: str | None = None
 ) -> None:
-    output.show(found, _itemset_cells, title=title, limit=limit)
-    if output.for_a_person and any(not (row.support or row.estimated) for row in found[:limit]):
-        note("Support 0: no one basket holds it all, as shoppers buy it a few items at a time.")
+    shown = found[:limit]
+    has_kinds = any(row.kind for row in shown)
+    has_shoppers = any(row.shoppers != row.reach for row in shown)
+    has_revenue = any(row.revenue is not None for row in shown)
 
+    def cells(row: Itemset) -> Cells:
+        """Only the columns that these baskets can fill. The id is what other commands take."""
+        kind = " ".join(filter(None, ["seasonal" * row.seasonal, row.kind]))
+        items = Items(row.items, row.names)
+        return {
+            "Id": row.id,
+            **({"Kind": kind} if has_kinds else {}),
+            "Reach": count_cell(row.reach, row.estimated),
+            **({"Shoppers": row.shoppers} if has_shoppers else {}),
+            **({"Revenue": row.revenue and round(row.revenue)} if has_revenue else {}),
+            "Items": items if row.name.startswith(row.names) and " + " in row.name else row.name,
+        }
 
-def _itemset_cells(itemset: Itemset) -> Cells:
-    support = count_cell(itemset.support, itemset.estimated)
-    items = Items(itemset.items, itemset.names)
-    return {"Score": itemset.score, "Support": support, "Items": items}
+    output.show(found, cells, title=title, limit=limit)
 
 
 def _check_folder(path: Path | None) -> None:

@@ -21,12 +21,22 @@ class Link(Struct, frozen=True):
     consistency: float
 
 
+class Share(Struct, frozen=True, omit_defaults=True):
+    """An item, with the share of an itemset's baskets that hold it, and how many times usual."""
+
+    item: str
+    name: str
+    share: float
+    lift: float | None = None
+
+
 class Itemset(Struct, frozen=True):
     """A logical itemset. Its members run from most to least central.
 
     `support` counts the baskets that hold all of it, and `reach` those that show it: that hold
     two members, or three if it has more than five. `shoppers`, each member's `attach` rate and
-    the members' `revenue` are of the baskets that show it.
+    the members' `revenue` are of the baskets that show it. So are each member's `leading` products,
+    above the level of items, and the other items that they `also` hold unusually often.
     """
 
     id: str
@@ -42,6 +52,9 @@ class Itemset(Struct, frozen=True):
     attach: tuple[float, ...] = ()
     revenue: float | None = None
     kind: Literal["mission", "range"] | None = None
+    leading: tuple[tuple[Share, ...], ...] = ()
+    also: tuple[Share, ...] = ()
+    seasonal: bool = False
 
 
 class Neighbour(Struct, frozen=True):

@@ -15,7 +15,7 @@ def test_a_weekly_series_equals_a_plain_count(client, types, missions):
         reach = Counter(monday(trip.time.date()) for trip in types if trip.shows(own.items))
         expected = [(week, reach[week], baskets[week]) for week in sorted(baskets)]
         assert list(zip(row.weeks, row.reach, row.baskets, strict=True)) == expected
-        assert row.seasonal == (own is missions["roast"])
+        assert row.seasonal == own.seasonal == (own is missions["roast"])
     assert client.weekly(missions["roast"].id)[0].peak.month in (10, 11)
 
 

@@ -1,7 +1,5 @@
 """What a person reads in the terminal."""
 
-import json
-
 import pytest
 
 from tests.query.shop import write_jsonl
@@ -36,14 +34,6 @@ def test_items_with_one_name_are_told_apart(run, colas, query):
 def test_ids_go_into_an_itemsets_name_but_not_into_its_members_names(run, colas, method):
     [row] = run("itemsets", "ice", "--method", method, "--json", *colas).rows
     assert (row["name"], row["names"]) == ("Cola (1) + Cola (2) + Ice", ["Cola", "Cola", "Ice"])
-
-
-def test_a_support_of_0_is_explained_where_it_is_shown(run, shop_file):
-    cheeses = "itemsets", "parmesan", "--file", shop_file
-    whole = run(*cheeses, "--json")
-    assert json.loads(whole.out)["support"] == 0
-    assert "Support 0" in run(*cheeses).err
-    assert "Support 0" not in whole.err + run("itemsets", "tea", "--file", shop_file).err
 
 
 def test_explain_does_not_call_its_ratio_lift(run, shop_file):

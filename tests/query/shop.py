@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import msgspec
 
+from stream_lism.analysis.pipeline import Analysis
 from stream_lism.baskets.packing import from_rows
-from stream_lism.counts.window import count_window
-from stream_lism.mining.pipeline import mine_counts
+from stream_lism.counts.ledger import Ledger
 from stream_lism.mining.suggestions.fit import Model
 from stream_lism.model.exclusions import Exclusions
 from stream_lism.model.results import Itemset, Link, SnapshotInfo, digest_of
+from stream_lism.model.scope import Scope
 from stream_lism.settings.loading import load_settings
 from stream_lism.settings.mining import MiningSettings
 from stream_lism.settings.window import WindowSettings
@@ -62,10 +63,11 @@ def info_of(itemsets, version=1, notes=()):
 
 def publish(store, baskets=None, *, exclude=(), window=None, model=True, token=TOKEN, **mining):
     """Mine the baskets into the store's next snapshot, and return what was mined."""
-    view = count_window(baskets_of() if baskets is None else baskets)
+    ledger = Ledger(baskets_of() if baskets is None else baskets)
     exclusions = Exclusions(exclude)
     last, previous = read_snapshot(store) or (info_of([], 0), [])
-    mined = mine_counts(view, MiningSettings(**mining), exclusions=exclusions, previous=previous)
+    analysis = Analysis(ledger, Scope(), MiningSettings(**mining), exclusions, previous)
+    view, mined = analysis.counts, replace(analysis.mined, itemsets=analysis.itemsets)
     info = info_of(mined.itemsets, last.version + 1, mined.itemsets.notes)
     window = window or WindowSettings()
     write_snapshot(

@@ -110,7 +110,7 @@ def _worth_sending(sent: Itemset | None, now: Itemset) -> bool:
         or _moved(sent.reach, now.reach)
         or _moved(sent.shoppers, now.shoppers)
         or _moved(sent.revenue or 0, now.revenue or 0)
-        or sent.kind != now.kind
+        or (sent.kind, sent.seasonal) != (now.kind, now.seasonal)
     )
 
 
