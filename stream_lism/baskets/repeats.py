@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_lism.baskets.batch import Baskets, Mask
+from stream_lism.baskets.batch import Baskets, Floats, Mask
 from stream_lism.baskets.days import groups_of
 from stream_lism.baskets.ragged import Integers
 from stream_lism.baskets.texts import Texts
@@ -18,16 +18,28 @@ ANONYMOUS = 0
 _DIGESTS_HELD = 2_000_000
 
 
-def digests_of(baskets: Baskets) -> Digests:
-    """A 64-bit digest of each basket's id, time and items. Stored, so it must never change."""
+def id_digests(baskets: Baskets) -> Digests:
+    """A 64-bit digest of each basket's id. Like the two below it is stored, so it never changes."""
     identified = baskets.ids != np.array(None)
     digests = np.full(len(baskets), ANONYMOUS, np.uint64)
     if identified.any():
-        contents = _sums(_hashes(baskets.items)[baskets.members], baskets.starts)[identified]
-        milliseconds = np.nan_to_num(baskets.times[identified] * 1000, nan=-1).round()
-        timed = scrambled(contents ^ scrambled(milliseconds.astype(np.int64).view(np.uint64)))
-        digests[identified] = timed ^ _hashes(baskets.ids[identified].tolist())
+        digests[identified] = _hashes(baskets.ids[identified].tolist())
     return digests
+
+
+def content_digests(baskets: Baskets, times: Floats) -> Digests:
+    """A digest of each basket's items and the time given for it."""
+    contents = _sums(_hashes(baskets.items)[baskets.members], baskets.starts)
+    milliseconds = np.nan_to_num(times * 1000, nan=-1).round()
+    return scrambled(contents ^ scrambled(milliseconds.astype(np.int64).view(np.uint64)))
+
+
+def digests_of(baskets: Baskets, ids: Digests | None = None) -> Digests:
+    """A digest of each basket's id, time and items. `ids` are the ids' digests, if at hand."""
+    ids = id_digests(baskets) if ids is None else ids
+    if not ids.any():
+        return ids
+    return np.where(ids == ANONYMOUS, ids, ids ^ content_digests(baskets, baskets.times))
 
 
 def first_deliveries(digests: Digests) -> Mask:
@@ -39,6 +51,14 @@ def first_deliveries(digests: Digests) -> Mask:
         return np.ones(len(digests), bool)
     first[np.unique(digests, return_index=True)[1]] = True
     return first
+
+
+def turns_of(digests: Digests, first: Mask | None = None) -> Integers:
+    """Each one's place among those that equal it, from 0. Those marked `first` lead."""
+    order = digests.argsort(kind="stable") if first is None else np.lexsort([~first, digests])
+    turns = np.empty(len(digests), np.int64)
+    turns[order] = np.arange(len(digests)) - digests[order].searchsorted(digests[order])
+    return turns
 
 
 class Seen:
@@ -59,16 +79,24 @@ class Seen:
         self._hold(
             {*days[identified].tolist(), *(days[identified][undated[identified]] - 1).tolist()}
         )
-        for day, among in groups_of(days[identified]):
-            positions = identified[among]
+        for day, places in groups_of(days[identified]):
+            positions = identified[places]
             own = digests[positions]
-            repeat = _among(own, self._days[day])
+            repeat = among(own, self._days[day])
             if undated[positions].any():
-                repeat |= undated[positions] & _among(own, self._days[day - 1])
+                repeat |= undated[positions] & among(own, self._days[day - 1])
             new[positions[repeat]] = False
             added = np.sort(own[~repeat])
             self._days[day] = np.sort(np.concatenate([self._days[day], added]), kind="stable")
         return new
+
+    def knows(self, digests: Digests, days: Integers) -> Mask:
+        """Which of these were admitted on their day. None is remembered."""
+        self._hold(set(days.tolist()))
+        known = np.zeros(len(digests), bool)
+        for day, positions in groups_of(days):
+            known[positions] = among(digests[positions], self._days[day])
+        return known
 
     def forget_before(self, day: int) -> None:
         self._days = {own: digests for own, digests in self._days.items() if own >= day}
@@ -85,7 +113,8 @@ class Seen:
         self._days |= wanted
 
 
-def _among(digests: Digests, ordered: Digests) -> Mask:
+def among(digests: Integers, ordered: Integers) -> Mask:
+    """Which of the digests are in the sorted array `ordered`."""
     if not len(ordered):
         return np.zeros(len(digests), bool)
     found: Mask = ordered.take(np.searchsorted(ordered, digests), mode="clip") == digests

@@ -1,12 +1,14 @@
-"""The commands that save, replace or recount the stored state."""
+"""The commands that save, replace, recount, add to or erase from the stored state."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from stream_lism.cli.options import ConfigOption, settings_from
+from stream_lism.cli.option_groups import grouped
+from stream_lism.cli.options import ConfigOption, FileOptions, read_raw_baskets, settings_from
 from stream_lism.cli.output import Output, note
 from stream_lism.cli.services import servers
 from stream_lism.model.errors import InputError
@@ -48,29 +50,110 @@ def restore(file: BackupFile, yes: YesOption = False, config: ConfigOption = Non
 
 
 @commands.command(rich_help_panel=PANEL)
-def rebuild(yes: YesOption = False, config: ConfigOption = None) -> None:
-    """Delete the counts and have them made again from the topic, while the snapshot serves."""
-    from stream_lism.service.consumer import counting_identity
+def rebuild(
+    drop_history: Annotated[
+        bool, typer.Option("--drop-history", help="Also delete what the topic no longer holds.")
+    ] = False,
+    drop_imports: Annotated[
+        bool, typer.Option("--drop-imports", help="Also delete what `import` has added.")
+    ] = False,
+    yes: YesOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """Have all that the topic holds counted again, while the snapshot serves."""
+    from stream_lism.service.rebuilding import plan_rebuild
     from stream_lism.storage.redis.ledger.rebuild import start_afresh
 
     settings = settings_from(config)
-    topic = settings.kafka.input_topic
-    identity = counting_identity(settings)
     with servers(settings) as (broker, store):
-        found, spans = broker.describe(topic), broker.spans(topic)
-        if not found or not spans:
-            raise InputError(f"the topic {topic} does not exist, so there is nothing to count from")
-        warning = (
-            f"This deletes all counts under the prefix {store.keys.prefix}, to count again the "
-            f"{sum(end - start for start, end in spans.values()):,} messages that {topic} holds."
+        make_plan = partial(
+            plan_rebuild,
+            settings,
+            broker,
+            store,
+            drop_history=drop_history,
+            drop_imports=drop_imports,
         )
-        if expired := sum(span.start for span in spans.values()):
-            warning += f" {expired:,} older ones have expired, and their counts will be gone."
-        _confirm(warning, yes)
-        start_afresh(store, identity, found.id, {at: span.end for at, span in spans.items()})
+        plan = make_plan()
+        effects = [f"{plan.beyond_replay:,} baskets that the topic no longer holds"] * bool(
+            plan.beyond_replay
+        )
+        effects = [f"{text} {'are deleted' if drop_history else 'stay'}." for text in effects]
+        effects += ["Imported baskets are deleted."] * drop_imports
+        warning = (
+            f"This replaces the counts under the prefix {store.keys.prefix} with those of the "
+            f"{plan.messages:,} messages that the topic holds."
+        )
+        _confirm(" ".join([warning, *effects]), yes)
+        # More may have expired while the question waited.
+        start_afresh(store, (plan if yes else make_plan()).definition)
     note(
+        *effects * yes,
         "Consumers now count from the start; if none is running, start one. The current snapshot "
-        "serves until they have caught up."
+        "serves until they have caught up.",
+    )
+
+
+@commands.command("import", rich_help_panel=PANEL)
+@grouped
+def import_files(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Files of past baskets.")],
+    reading: FileOptions,
+    config: ConfigOption = None,
+) -> None:
+    """Add history straight to the store. What is there already, or in a feed, counts once."""
+    from stream_lism.ingest.files.outcome import counted
+    from stream_lism.storage.redis.connection import refuse_eviction
+    from stream_lism.storage.redis.ledger.history import Import
+
+    if "catalogue" in reading.given:
+        raise InputError("import stores items as they are: give the worker a [catalogue]")
+    settings = settings_from(config, reading)
+    with servers(settings) as (_, store):
+        refuse_eviction(store)
+        for file in files:
+            baskets = read_raw_baskets(file, settings)
+            with Output().progress("Importing", len(baskets)) as advance:
+                result = Import(store, settings, baskets).run(advance)
+            reasons = {
+                "imported before": result.repeats,
+                "counted from the feed already": result.in_feed,
+                "older than retention.days": result.expired,
+                "of forgotten shoppers": result.forgotten,
+            }
+            note(
+                f"Imported {counted(result.added, 'basket')} from {file}.",
+                *(f"Left out {counted(n, 'basket')} {why}." for why, n in reasons.items() if n),
+                *(f"Warning: {text}." for text in sorted(result.warnings)),
+            )
+
+
+@commands.command(rich_help_panel=PANEL)
+def forget(
+    shoppers: Annotated[
+        list[str], typer.Argument(metavar="SHOPPER...", help="Ids, as the feed or file gives them.")
+    ],
+    yes: YesOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """Erase a shopper's baskets and counts, and keep them out from now on."""
+    from stream_lism.ingest.files.outcome import counted
+    from stream_lism.ingest.rules.shoppers import shopper_of
+    from stream_lism.storage.redis.ledger import erasure
+    from stream_lism.storage.redis.ledger.shoppers import shopper_key
+
+    ids = list(filter(None, map(shopper_of, shoppers)))
+    if len(ids) < len(shoppers):
+        raise InputError("a stand-in such as Guest or 0 is no shopper, and is never stored")
+    settings = settings_from(config)
+    with servers(settings) as (_, store):
+        key = shopper_key(store, settings.shoppers)
+        _confirm(f"This erases every basket of {counted(len(shoppers), 'shopper')} for good.", yes)
+        with Output().waiting("Erasing"):
+            baskets = erasure.forget(store, key.digests(ids))
+    note(
+        f"Erased {counted(baskets, 'basket')}. Any that arrive later are left out too.",
+        "Kafka's topics and earlier backups still hold theirs.",
     )
 
 

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from stream_lism.ingest.catalogue.levels import load_catalogue
 from stream_lism.ingest.feeds.decoder import FeedDecoder
 from stream_lism.model.errors import OutageError
 from stream_lism.model.records import Record
@@ -26,8 +25,7 @@ from stream_lism.storage.kafka.broker import (
 from stream_lism.storage.redis.connection import Store, redis_errors, refuse_eviction
 from stream_lism.storage.redis.ledger.definition import join_feed
 from stream_lism.storage.redis.ledger.manifests import Superseded, read_manifests
-from stream_lism.storage.redis.ledger.partition import StoredPartition
-from stream_lism.storage.redis.ledger.rebuild import adopt_if_empty
+from stream_lism.storage.redis.ledger.rebuild import adopt_if_empty, open_partition
 
 log = logging.getLogger(__name__)
 
@@ -64,9 +62,7 @@ class Consumer(Role):
     ) -> None:
         super().__init__("consumer", settings, broker, store, one_off=until_caught_up)
         self._until_caught_up = until_caught_up
-        self._shared = CountingContext(
-            settings, store, load_catalogue(settings.catalogue), self._send, {}
-        )
+        self._shared = CountingContext(settings, store, self._send)
         self._identity = counting_identity(settings)
         FeedDecoder(settings.feed, settings.kafka.input_topic)  # A bad mapping fails here.
         self._topic = Topic("", 0)
@@ -119,6 +115,7 @@ class Consumer(Role):
         finally:
             self._forget()
             self._leave_group()
+            self._shared.close()
 
     def partitions(self) -> list[int]:
         return list(self._assigned)
@@ -130,9 +127,10 @@ class Consumer(Role):
             self._leave_group()
             self._forget()
         topic = self._broker.ensure(kafka.input_topic, kafka.input_partitions)
-        definition = join_feed(self._store, self._identity, topic.partitions)
+        definition = join_feed(self._store, self._identity, {kafka.input_topic: topic.partitions})
         if definition.restoring:
             raise OutageError("a restore has begun and not finished")
+        self._shared.check()
         if topic != self._topic:
             self._leave_group()
         if (topic, definition.epoch) != (self._topic, self._epoch):
@@ -145,7 +143,7 @@ class Consumer(Role):
         loaded = {}
         for at in sorted(partitions):
             with self._reloading_if_superseded(at):
-                loaded[at] = StoredPartition(self._store, at, self._epoch)
+                loaded[at] = open_partition(self._store, at, self._epoch)
         spans = self._broker.spans(self._settings.kafka.input_topic)
         for at, stored in loaded.items() if self._is_same_topic() else ():
             with self._reloading_if_superseded(at):
@@ -225,6 +223,7 @@ class Consumer(Role):
                     own.counter.close_idle(own.silent_seconds)
                 if time.monotonic() < self._next_check - _CHECK_SECONDS / 2:
                     own.counter.merge_some(quiet_since=time.time() - _QUIET_DAY_SECONDS)
+        self._shared.imports.tend()
         metrics.LAG.set(lag)
         blocks = (info for own in self._assigned.values() for info in own.counter.stored.blocks)
         metrics.STORE_BYTES.set(sum(info.size for info in blocks))
@@ -241,7 +240,7 @@ class Consumer(Role):
         stored = {
             own.partition: own.progress.offset
             for own in read_manifests(self._store)
-            if own.progress.topic_id == self._topic.id
+            if own.progress.is_of(self._topic.id)
         }
         return all(stored.get(at, 0) >= target for at, target in self._targets.items())
 
@@ -250,6 +249,7 @@ class Consumer(Role):
             with self._reloading_if_superseded(at):
                 while not self._stop.is_set() and own.counter.merge_some(quiet_since=math.inf):
                     pass
+        self._shared.settle()
 
     def _is_same_topic(self) -> bool:
         same = self._broker.describe(self._settings.kafka.input_topic) == self._topic
@@ -267,7 +267,7 @@ class Consumer(Role):
             )
             metrics.REFUSED_WRITES.inc()
             self._assigned.pop(partition, None)
-            self._shared.names.clear()
+            self._shared.forget()
 
     def _send(self, letters: list[Message]) -> None:
         topic = self._settings.kafka.dead_letter_topic
@@ -279,7 +279,7 @@ class Consumer(Role):
     def _forget(self) -> None:
         """Drop all that is not in Redis. The next step checks the servers, reloads and seeks."""
         self._assigned.clear()
-        self._shared.names.clear()
+        self._shared.forget()
         self._next_check = 0.0
         if self._writer:
             self._writer.close()

@@ -3,31 +3,36 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from operator import itemgetter
 
 import numpy as np
 from msgspec.structs import replace
 
-from stream_lism.baskets.days import SECONDS_PER_DAY, days_of
-from stream_lism.baskets.repeats import Seen, digests_of
-from stream_lism.ingest.catalogue.levels import Catalogue
 from stream_lism.ingest.feeds.advice import NOT_KEYED_BY_ORDER
 from stream_lism.ingest.feeds.decoder import FeedDecoder
 from stream_lism.ingest.feeds.reader import Decoded
-from stream_lism.model.errors import DamageError
+from stream_lism.model.errors import DamageError, OutageError
+from stream_lism.model.items import MAX_BASKET_ITEMS
 from stream_lism.model.records import Record
 from stream_lism.service import metrics
 from stream_lism.service.dead_letters import Origin, Uncounted, dead_letter, origin_of
 from stream_lism.settings.loading import Settings
-from stream_lism.storage.blocks.making import Arrivals, new_blocks
-from stream_lism.storage.blocks.sampling import ranks_of, thinning_for
+from stream_lism.storage.blocks.codec import decode_tables
+from stream_lism.storage.blocks.format import Block
+from stream_lism.storage.blocks.making import new_blocks
 from stream_lism.storage.kafka.broker import Message, Span, Topic
-from stream_lism.storage.redis.connection import Store
-from stream_lism.storage.redis.ledger.manifests import Progress
-from stream_lism.storage.redis.ledger.names import write_names
+from stream_lism.storage.redis.connection import RedisFull, Store, redis_errors
+from stream_lism.storage.redis.ledger.attributes import AttributeLimits
+from stream_lism.storage.redis.ledger.history import ImportedHistory
+from stream_lism.storage.redis.ledger.intake import Change, Intake, oldest_day
+from stream_lism.storage.redis.ledger.item_tables import StoredTables
+from stream_lism.storage.redis.ledger.manifests import Progress, log_damage, until_undisturbed
 from stream_lism.storage.redis.ledger.partition import StoredPartition
+from stream_lism.storage.redis.ledger.retention import claim_retention, release_retention
+from stream_lism.storage.redis.ledger.shoppers import shopper_key
 
 log = logging.getLogger(__name__)
 
@@ -35,24 +40,52 @@ _RATE_SMOOTHING_SECONDS = 5.0
 _WARNINGS_KEPT = 5
 _REMINDER_SECONDS = 3_600
 _RECORDS_PER_MERGE = 2_000
-# A few large orders can hold more pairs than a day of baskets, so pairs bound a write's memory.
-_PAIRS_PER_WRITE = 20_000_000
+# Among this many lines, any real shop sells something twice.
+_LINES_WITH_REPEATS = 5_000
+
 _PAST_RETENTION = "baskets older than retention.days are arriving, and are ignored"
+_OVERSIZED = f"orders of more than {MAX_BASKET_ITEMS:,} items are arriving, and are ignored"
+_NEVER_REPEATING = (
+    "item ids never repeat, so they fill Redis and make no itemsets: feed.item may name the id of "
+    "a line or an order, and not of a product"
+)
 
 
-@dataclass(frozen=True)
 class CountingContext:
-    """What the counters of one consumer have in common. `names` are those known to be stored."""
+    """What the partition counters of one consumer share."""
 
-    settings: Settings
-    store: Store
-    catalogue: Catalogue
-    send_dead_letters: Callable[[list[Message]], None]
-    names: dict[str, str]
+    def __init__(
+        self, settings: Settings, store: Store, send_dead_letters: Callable[[list[Message]], None]
+    ) -> None:
+        self.settings, self.store, self.send_dead_letters = settings, store, send_dead_letters
+        self.tables, self.attribute_limits = StoredTables(store), AttributeLimits(store)
+        self.imports = ImportedHistory(store, settings.retention.days)
+        self._claimed = False
+
+    def check(self) -> None:
+        """To be called every second or so, and before any partition is opened."""
+        claim_retention(self.store, self.settings.retention.days)
+        self._claimed = True
+        self.tables.check()
+
+    def settle(self) -> None:
+        """Do all the upkeep of imported history that is due."""
+        with suppress(RedisFull):
+            until_undisturbed(self.imports.settle)
+
+    def forget(self) -> None:
+        """Drop what is known of Redis, which may have lost it."""
+        self.tables.clear()
+        self.attribute_limits.clear()
+
+    def close(self) -> None:
+        with suppress(OutageError), redis_errors():
+            if self._claimed:
+                release_retention(self.store, self.settings.retention.days)
 
 
 class PartitionCounter:
-    """After any error, drop it and make a new one: Redis knows what was written."""
+    """Counts one partition. After any error, make a new one: Redis knows what was written."""
 
     def __init__(
         self, shared: CountingContext, topic: Topic, stored: StoredPartition, span: Span
@@ -60,9 +93,13 @@ class PartitionCounter:
         """`span` must be read after `stored`, which could otherwise be past its end."""
         self._shared, self._settings, self._topic = shared, shared.settings, topic
         self.stored = stored
-        self._seen = Seen(stored.stored_digests)
+        self.shopper_key = shopper_key(shared.store, shared.settings.shoppers)
+        self._intake = Intake(stored, self._settings.retention.days)
+        self._tables_checked = -1
         self._take_up_held()
         self._find_place(span)
+        # Before anything is added, so that a shorter retention can free a full Redis.
+        stored.expire(self._oldest_day)
 
     @property
     def offset(self) -> int:
@@ -74,21 +111,15 @@ class PartitionCounter:
 
     def count(self, records: Sequence[Record], position: int, end: int) -> None:
         """Count the records before `position`, in a log that goes on to `end`."""
-        if (parts := math.ceil(len(records) / self._settings.consumer.batch_size)) <= 1:
-            admitted, resent = self._uncounted.admit(records)
-            decoded = self._decoder.decode(admitted)
-            sizes = decoded.baskets.sizes
-            parts = min(len(records), 1 + int(sizes @ (sizes - 1)) // 2 // _PAIRS_PER_WRITE)
-            if parts > 1:
-                self._take_up_held()
-        if parts > 1:
+        if (parts := math.ceil(len(records) / self._settings.consumer.batch_size)) > 1:
             size = math.ceil(len(records) / parts)
             for first in range(0, len(records), size):
                 stop = records[first + size].offset if first + size < len(records) else position
                 self.count(records[first : first + size], stop, end)
             return
 
-        before = self.stored.progress
+        admitted, resent = self._uncounted.admit(records)
+        decoded, before = self._decoder.decode(admitted), self.stored.progress
         progress = replace(
             before,
             offset=position,
@@ -109,71 +140,65 @@ class PartitionCounter:
             self._commit(decoded, self.stored.progress)
 
     def merge_some(self, quiet_since: float) -> bool:
+        """Do a short stretch of upkeep. False if no merge was due."""
+        self._put_back_tables()
         started = time.perf_counter()
-        merged = self.stored.merge_some(quiet_since=quiet_since, thinning=self._thinning(0))
+        merged = self.stored.merge_some(quiet_since=quiet_since, oldest_day=self._oldest_day)
         if merged:
             metrics.STAGE_SECONDS.labels("merge").observe(time.perf_counter() - started)
         return merged
 
     def _commit(self, decoded: Decoded, progress: Progress) -> None:
         """The order matters: whatever may be repeated comes before the one atomic write."""
-        now, first = time.time(), self.offset
-        with metrics.STAGE_SECONDS.labels("count").time():
-            arrivals, progress = self._new_arrivals(decoded, progress, now)
-            counted = len(arrivals.baskets)
-            offsets = min(first, progress.offset), progress.offset
-            blocks = list(new_blocks(arrivals, offsets, self._thinning(counted), now))
-        oldest = self._oldest_day(progress)
-        expired = [info.id for info in self.stored.blocks if info.day < oldest]
-        if expired:
-            self._seen.forget_before(oldest)
+        now, stage = time.time(), metrics.STAGE_SECONDS.labels
+        with stage("count").time():
+            baskets = self.shopper_key.hide(decoded.baskets)
+            baskets, limits_reached = self._shared.attribute_limits.apply(baskets)
+            arrivals = np.where(decoded.arrivals > 0, decoded.arrivals, now).clip(max=now)
+            eras = np.full(len(baskets), progress.era)
+            change = self._intake.plan(baskets, arrivals, {"offset": decoded.offsets, "era": eras})
+            tables = self._shared.tables.write_changes(baskets)
+            blocks = list(new_blocks(change.added, now, tables))
+        counted = sum(block.info.baskets for block in blocks)
         harmless = (NOT_KEYED_BY_ORDER,) if self._topic.partitions == 1 else ()
+        warnings = [text for text in decoded.warnings if text not in harmless]
+        warnings += (
+            text
+            for text in (*limits_reached, *self._symptoms(change, blocks))
+            if now - progress.warnings.get(text, 0) > _REMINDER_SECONDS
+        )
         progress = replace(
-            _warned(progress, [text for text in decoded.warnings if text not in harmless], now),
+            _warned(progress, warnings, now),
+            newest_day=change.newest_day,
             rejected=progress.rejected + len(decoded.rejects),
+            repeats=progress.repeats + change.repeats,
             tombstones=progress.tombstones + decoded.tombstones,
-            ignored=progress.ignored + decoded.ignored,
+            ignored=progress.ignored + decoded.ignored + change.ignored,
             rate=_smoothed_rate(progress, counted, now),
             updated=now,
         )
         repeats = progress.repeats - self.stored.progress.repeats
 
-        with metrics.STAGE_SECONDS.labels("write").time():
+        with stage("write").time():
             self._set_aside(decoded)
-            self._store_names(arrivals)
             held = {"open": self._decoder.state(), "uncounted": bytes(self._uncounted)}
-            self.stored.write(progress, blocks, expired, held)
+            self.stored.write(progress, blocks, amended=change.amended, held=held)
+            self.stored.expire(self._oldest_day)
         metrics.BASKETS.inc(counted)
         metrics.REPEATS.inc(repeats)
         metrics.REJECTED.inc(len(decoded.rejects))
 
-    def _new_arrivals(
-        self, decoded: Decoded, progress: Progress, now: float
-    ) -> tuple[Arrivals, Progress]:
-        """The baskets that are neither repeats nor past retention, and the tallies of the rest."""
-        baskets = decoded.baskets
-        arrived = np.where(decoded.arrivals > 0, decoded.arrivals, now).clip(max=now)
-        days = days_of(baskets.times, arrived, progress.newest_day)
-        progress = replace(progress, newest_day=int(days.max(initial=progress.newest_day)))
-        # Digests come before the roll-up, which may change with the catalogue.
-        digests = digests_of(baskets)
-        kept = days >= self._oldest_day(progress)
-        if not kept.all() and now - progress.warnings.get(_PAST_RETENTION, 0) > _REMINDER_SECONDS:
-            progress = _warned(progress, [_PAST_RETENTION], now)
-        undated = baskets.times // SECONDS_PER_DAY != days
-        new = kept.copy()
-        new[kept] = self._seen.admit(digests[kept], days[kept], undated[kept])
-        arrivals = Arrivals(
-            self._shared.catalogue.apply(baskets.keep(new)),
-            days[new],
-            ranks_of(self.stored.number, decoded.offsets[new]),
-            digests[new],
-        )
-        return arrivals, replace(
-            progress,
-            repeats=progress.repeats + int(kept.sum() - new.sum()),
-            ignored=progress.ignored + int(len(kept) - kept.sum()),
-        )
+    def _symptoms(self, change: Change, new: Sequence[Block]) -> Iterator[str]:
+        if change.expired:
+            yield _PAST_RETENTION
+        if change.oversized:
+            yield _OVERSIZED
+        latest = [*(block.info for block in new), *list(self.stored.blocks)[-1:]]
+        if any(
+            own.items >= 0.99 * own.lines >= _LINES_WITH_REPEATS and not (own.bulk or own.removals)
+            for own in latest
+        ):
+            yield _NEVER_REPEATING
 
     def _set_aside(self, decoded: Decoded) -> None:
         letters = []
@@ -191,12 +216,18 @@ class PartitionCounter:
                 extra={"fields": {"partition": self.stored.number, "rejected": len(letters)}},
             )
 
-    def _store_names(self, arrivals: Arrivals) -> None:
-        stored = self._shared.names
-        given = arrivals.baskets.names.items()
-        changed = {item: name for item, name in given if stored.get(item) != name}
-        write_names(self._shared.store, changed)
-        stored.update(changed)
+    def _put_back_tables(self) -> None:
+        """Restore any names and categories that Redis has lost, from the blocks that gave them."""
+        tables = self._shared.tables
+        if self._tables_checked != tables.generation:
+            self._tables_checked = tables.generation
+            blocks = [info for info in self.stored.blocks if "tables" in info.chunks]
+            blocks.sort(key=lambda info: -info.written)
+            with suppress(RedisFull), redis_errors():
+                for _, own in self.stored.unpacked(
+                    blocks, lambda own: own.fields("tables"), decode_tables
+                ):
+                    tables.put_back(own)
 
     def _take_up_held(self) -> None:
         """Go on from the open baskets and uncounted offsets as they were last written."""
@@ -206,41 +237,38 @@ class PartitionCounter:
 
     def _find_place(self, span: Span) -> None:
         """Go on from the stored offset, unless the log no longer has it."""
-        progress, number = self.stored.progress, self.stored.number
-        warnings = []
-        if progress.topic_id != self._topic.id:
-            if progress.topic_id:
-                warnings.append("the input topic was made again; its baskets add to the old counts")
-            progress = replace(progress, topic_id=self._topic.id, offset=0)
-            self._uncounted.begin(Origin(self._topic.id, number, 0))
-        if progress.offset > span.end:
-            raise DamageError(
-                f"partition {number} is counted to offset {progress.offset:,}, but its log ends at "
-                f"{span.end:,}: Kafka has lost messages. Run `stream-lism rebuild`."
-            )
-        if progress.offset < span.start:
-            unread = Origin(self._topic.id, number, progress.offset)
-            self._uncounted.flip(unread, span.start - progress.offset)
+        before, number = self.stored.progress, self.stored.number
+        progress = replace(before, topic_id=self._topic.id, begun=True)
+        at = partial(Origin, self._topic.id, number)
+        begun, warnings = before.is_of(before.topic_id), []
+        if begun and not before.is_of(self._topic.id):
+            warnings.append("the input topic was made again; its baskets add to the old counts")
+            progress = replace(progress, offset=0, era=before.era + 1, floor=0, log_cut_at=None)
+        self._uncounted.begin(at(0))
+        if progress.offset and not self.stored.held.get("uncounted"):
+            self._uncounted.flip(at(0), progress.offset)
+        if progress.offset > span.end and progress.log_cut_at is None:
+            lost = progress.lost + progress.offset - span.end
+            progress = replace(progress, log_cut_at=span.end, lost=lost)
+        elif progress.offset < span.start:
+            self._uncounted.flip(at(progress.offset), span.start - progress.offset)
             # What expired before counting ever began is not a loss.
-            lost = span.start - progress.offset if self.stored.progress.topic_id else 0
+            lost = span.start - progress.offset if begun else 0
             if lost:
                 warnings.append(f"{lost:,} messages of partition {number} expired unread: lost")
             progress = replace(progress, offset=span.start, lost=progress.lost + lost)
-        if progress != self.stored.progress:
-            lost = progress.lost - self.stored.progress.lost
-            progress = replace(
-                _warned(progress, warnings, time.time()), lag=span.end - progress.offset
-            )
+        if progress != before or not self.stored.held.get("uncounted"):
+            lag = max(0, span.end - progress.offset)
+            progress = replace(_warned(progress, warnings, time.time()), lag=lag)
             self.stored.write(progress, held={"uncounted": bytes(self._uncounted)})
-            metrics.LOST.inc(lost)
+            metrics.LOST.inc(progress.lost - before.lost)
+        # Once the log has grown past the stored offset, only this record would tell.
+        if progress.log_cut_at is not None:
+            raise DamageError(log_damage(number, progress))
 
-    def _oldest_day(self, progress: Progress) -> int:
-        days = self._settings.retention.days
-        return progress.newest_day - days + 1 if days else 0
-
-    def _thinning(self, more_baskets: int) -> int:
-        baskets = more_baskets + sum(info.baskets for info in self.stored.blocks)
-        return thinning_for(baskets, self._settings.retention.kept_baskets / self._topic.partitions)
+    @property
+    def _oldest_day(self) -> int:
+        return oldest_day(self.stored.progress.newest_day, self._settings.retention.days)
 
 
 def _warned(progress: Progress, warnings: Sequence[str], now: float) -> Progress:

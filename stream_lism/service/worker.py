@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from stream_lism.counts.window import count_window
 from stream_lism.ingest.catalogue.levels import load_catalogue
 from stream_lism.mining.pipeline import mine_counts
 from stream_lism.mining.suggestions.fit import Model
@@ -18,13 +19,12 @@ from stream_lism.service.publisher import Publisher, ensure_output_topic
 from stream_lism.service.refitter import Refitter
 from stream_lism.service.role import Role
 from stream_lism.settings.loading import Settings
-from stream_lism.storage.blocks.making import lineage_of
+from stream_lism.storage.blocks.format import lineage_of
 from stream_lism.storage.kafka.broker import Broker
 from stream_lism.storage.redis.connection import RedisFull, Store, redis_errors, refuse_eviction
 from stream_lism.storage.redis.ledger.definition import Definition, read_feed
-from stream_lism.storage.redis.ledger.manifests import read_manifests
+from stream_lism.storage.redis.ledger.manifests import is_rebuilding, read_manifests
 from stream_lism.storage.redis.ledger.reader import LedgerReader
-from stream_lism.storage.redis.ledger.rebuild import is_rebuilding
 from stream_lism.storage.redis.snapshot.exclusions import read_exclusions
 from stream_lism.storage.redis.snapshot.lease import Lease
 from stream_lism.storage.redis.snapshot.model import write_model
@@ -67,7 +67,7 @@ class Worker(Role):
         self._catalogue_names = load_catalogue(settings.catalogue).names
         chosen = (settings.mining, settings.window, sorted(self._catalogue_names.items()))
         self._choices = hashlib.sha256(repr(chosen).encode()).hexdigest()[:16]
-        self._views = LedgerReader(store, settings.window)
+        self._views = LedgerReader(store)
         self._term: _Term | None = None
         self._warnings: list[str] = []
         self._next_look = 0.0
@@ -129,7 +129,7 @@ class Worker(Role):
             log.info("standing by: another worker is active")
             self._warnings = []
             self._standing_by_since = time.monotonic()
-            self._views = LedgerReader(self._store, self._settings.window)
+            self._views = LedgerReader(self._store)
         waited = time.monotonic() - self._standing_by_since
         if self._once and waited > self._settings.worker.lease_seconds + 1:
             raise LismError("another worker is active, and it publishes the snapshots")
@@ -184,7 +184,7 @@ class Worker(Role):
         settings, stage, started = self._settings, metrics.STAGE_SECONDS.labels, time.monotonic()
         term.refitter.submit(None)
         with stage("read").time():
-            view = self._views.read()
+            view = count_window(self._views.read(), settings.window)
             if read_feed(self._store).definition != definition:
                 raise OutageError("a rebuild or restore began while the counts were being read")
             view = replace(view, names={**view.names, **self._catalogue_names})

@@ -18,6 +18,7 @@ from stream_lism.settings.roles import (
     ConsumerSettings,
     MonitoringSettings,
     RetentionSettings,
+    ShopperSettings,
     WorkerSettings,
 )
 from stream_lism.settings.section import Section, settings_error
@@ -41,6 +42,7 @@ class Settings(Section):
     mining: MiningSettings = Field(default_factory=MiningSettings.model_construct)
     window: WindowSettings = Field(default_factory=WindowSettings.model_construct)
     retention: RetentionSettings = Field(default_factory=RetentionSettings.model_construct)
+    shoppers: ShopperSettings = Field(default_factory=ShopperSettings.model_construct)
     web: WebSettings = Field(default_factory=WebSettings.model_construct)
     monitoring: MonitoringSettings = Field(default_factory=MonitoringSettings.model_construct)
 
@@ -60,7 +62,9 @@ def load_settings(config: Path | None = None) -> Settings:
             for section in sections:
                 if not isinstance(table := table.setdefault(section, {}), dict):
                     raise SettingsError(f"{name}: {section} is not a group of settings")
-            table[key] = text if key.endswith(("password", "token")) else _structured(text)
+            table[key] = (
+                text if key.endswith(("password", "secret", "token")) else _structured(text)
+            )
     try:
         return Settings.model_validate(given) if given else Settings.model_construct()
     except ValidationError as error:

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, SecretStr
 
 from stream_lism.settings.section import Section
 
@@ -31,12 +31,18 @@ class RetentionSettings(Section):
     """What is deleted for good. To ignore old days and keep them, use a window."""
 
     days: int | None = Field(
-        None, ge=1, description="Delete the counts of all but this many newest days."
+        None, ge=1, description="Delete the baskets of all but this many newest days."
     )
-    kept_baskets: int = Field(
-        5_000_000,
-        ge=1,
-        description="Past this many baskets, supports are estimates. Up to twice it are stored.",
+    kept_baskets: int | None = Field(
+        None, ge=1, description="Accepted, but has no effect: every basket is kept."
+    )
+
+
+class ShopperSettings(Section):
+    """Shoppers are stored only as keyed digests."""
+
+    secret: SecretStr | None = Field(
+        None, description="Keeps the digests' key out of Redis and backups. It cannot be changed."
     )
 
 

@@ -11,7 +11,7 @@ from stream_lism.baskets.packing import from_rows
 from stream_lism.baskets.repeats import digests_of
 from stream_lism.baskets.texts import Texts
 from stream_lism.model.items import clean_item
-from stream_lism.storage.blocks.format import pack_head, unpack_head
+from stream_lism.storage.blocks.chunks import Head
 
 # Few letters and shared stems, so that texts tie for whole words.
 LETTERS = st.sampled_from(["a", "b", "\0", " ", "\x1f", "\x7f", "ÿ", "\ud800", "\uffff", "🍵"])
@@ -46,7 +46,7 @@ def test_plain_texts_need_no_cleaning(strings):
 @given(st.sets(TEXT.filter(bool)), st.lists(TEXT))
 def test_a_head_finds_its_items_and_no_others(items, others):
     items = sorted(items)
-    head = unpack_head(pack_head(Texts.of(items).words.tobytes(), [0]))
+    head = Head(2, Texts.of(items).words.tobytes(), [])
     assert head.size == len(items)
     for item in items + others:
         assert head.number(item) == (items.index(item) if item in items else None)

@@ -8,7 +8,8 @@ from contextlib import closing
 from itertools import combinations
 
 from stream_lism.query.client import Client
-from stream_lism.service.consumer import Consumer, counting_identity
+from stream_lism.service.consumer import Consumer
+from stream_lism.service.rebuilding import plan_rebuild
 from stream_lism.service.worker import Worker
 from stream_lism.settings.loading import Settings
 from stream_lism.settings.window import WindowSettings
@@ -17,7 +18,7 @@ from stream_lism.storage.kafka.memory import MemoryBroker
 from stream_lism.storage.kafka.output_messages import Replica
 from stream_lism.storage.redis.connection import memory_store
 from stream_lism.storage.redis.ledger.manifests import read_manifests
-from stream_lism.storage.redis.ledger.reader import read_window
+from stream_lism.storage.redis.ledger.reader import LedgerReader, read_window
 from stream_lism.storage.redis.ledger.rebuild import start_afresh
 from stream_lism.storage.redis.status import read_status
 
@@ -61,10 +62,13 @@ class Service:
     def work(self, **sections):
         Worker(self.settings(**sections), self.broker, self.store, once=True).run()
 
-    def rebuild(self, **sections):
-        identity = counting_identity(self.settings(**sections))
-        ends = {at: span.end for at, span in self.broker.spans(self.topic).items()}
-        start_afresh(self.store, identity, self.broker.describe(self.topic).id, ends)
+    def rebuild(self, drop_history=False, drop_imports=False, **sections):
+        drops = {"drop_history": drop_history, "drop_imports": drop_imports}
+        plan = plan_rebuild(self.settings(**sections), self.broker, self.store, **drops)
+        start_afresh(self.store, plan.definition)
+
+    def ledger(self):
+        return LedgerReader(self.store).read()
 
     def catch_up(self, consumer):
         """Step a consumer, which unlike `consume` leaves its blocks unsettled."""

@@ -7,13 +7,14 @@ from itertools import combinations
 import pytest
 
 from stream_lism.model.errors import DamageError, SettingsError
+from stream_lism.model.results import PairCounts
 from stream_lism.service import dead_letters
-from stream_lism.service import partition_counter as counter
 from stream_lism.service.dead_letters import Origin, Uncounted, send_again, waiting_letters
 from stream_lism.service.heartbeat import survey_servers
-from stream_lism.storage.blocks import merging
+from stream_lism.settings.window import WindowSettings
 from stream_lism.storage.blocks.merging import FAN_IN
 from stream_lism.storage.redis.ledger import partition
+from stream_lism.storage.redis.ledger.live_counts import live_counts
 from stream_lism.storage.redis.status import read_status
 from tests.service.harness import (
     DAY,
@@ -25,27 +26,45 @@ from tests.service.harness import (
 )
 
 TEA = ["tea", "jam"]
+TODAY = int(time.time() - JANUARY) // DAY
 
 
-def test_live_counts_equal_an_independent_count(service):
-    baskets = [*random_baskets(4_000, items=400), {"items": [f"i{n}" for n in range(150)]}]
+@pytest.mark.parametrize("first_day", [0, TODAY - 1], ids=["history", "recent"])
+def test_live_counts_equal_an_independent_count(service, first_day):
+    baskets = random_baskets(4_000, items=400, days=2, first_day=first_day)
+    baskets.append({"ts": baskets[0]["ts"], "items": [f"i{n}" for n in range(150)]})
     service.send(*baskets)
-    service.consume()
-    pairs, _, occurrences, total = expected = independent_count(baskets)
+    service.catch_up(consumer := service.consumer())
+    consumer.close()
+    pairs, marginals, occurrences, total = expected = independent_count(baskets)
     assert service.counted() == expected
-    assert max(info.chunks["pairs"] for info in service.blocks()) > 1
+    assert max(info.chunks.get("pairs", 0) for info in service.blocks()) > 1 or not first_day
     for a, b in combinations(sorted(occurrences)[::45], 2):
-        assert service.client.count(b, a) == pairs[a, b]
+        assert live_counts(service.store, b, a, WindowSettings()) == PairCounts(
+            pairs[a, b],
+            (occurrences[b], occurrences[a]),
+            (marginals[b], marginals[a]),
+            total,
+            pairs.total(),
+        )
     assert service.client.count("i7") == occurrences["i7"]
-    assert (service.status().baskets, service.status().pairs) == (total, sum(pairs.values()))
+    assert (service.status().baskets, service.status().pairs) == (total, pairs.total())
 
 
 def test_a_live_count_finds_pairs_at_the_edges_of_chunks(fake):
     items = [f"{n:03}" for n in range(100)]
     fake.send(items)
-    fake.consume()
+    fake.catch_up(fake.consumer())
+    assert fake.blocks()[0].chunks["pairs"] == 2
     pairs = list(combinations(items, 2))
     assert [fake.client.count(*pairs[at]) for at in (0, 4_095, 4_096, -1)] == [1] * 4
+
+
+def test_a_live_count_finds_an_items_rows_across_chunks(fake):
+    fake.send(*[["a", "b", "c"]] * 4_096, *[["b", "c"]] * 100)
+    fake.consume()
+    assert fake.blocks()[0].chunks["members"] == 4
+    assert [fake.client.count(*pair) for pair in ("ab", "ac", "bc")] == [4_096, 4_096, 4_196]
 
 
 def test_bad_messages_are_set_aside_and_the_stream_goes_on(service):
@@ -222,47 +241,39 @@ def test_a_quiet_day_settles_into_one_block(fake, monkeypatch):
     assert fake.status().baskets == 80
 
 
-def test_large_blocks_that_share_few_pairs_do_not_settle(fake, monkeypatch):
-    monkeypatch.setattr(merging, "_MANY_PAIRS", 100)
-    varied, alike = [[f"i{n}" for n in range(20)]], [[f"i{n}" for n in range(20)]] * 2
-    for day, baskets in enumerate([varied, alike]):
-        for _ in range(3):
-            fake.send(*({"ts": JANUARY + day * DAY, "items": items} for items in baskets))
-            fake.consume()
-    assert sorted(info.baskets for info in fake.blocks()) == [1, 1, 1, 6]
-
-
-def test_small_blocks_settle_though_a_large_one_follows_them(fake, monkeypatch):
-    monkeypatch.setattr(merging, "_MANY_PAIRS", 100)
-    consumer = fake.consumer()
-    for items in [TEA, TEA, TEA, [f"i{n}" for n in range(20)]]:
-        fake.send({"ts": JANUARY, "items": items})
+def test_a_busy_day_has_pair_counts_and_a_quiet_one_only_its_rows(fake):
+    baskets, consumer = [own["items"] for own in random_baskets(3 * FAN_IN)], fake.consumer()
+    for items in baskets:
+        fake.send([*items, "tea"])
         fake.catch_up(consumer)
     consumer.close()
+    assert all("pairs" in info.chunks for info in fake.blocks())
+    assert max(info.baskets for info in fake.blocks()) == FAN_IN
+    busy = fake.client.count("tea", "i1")
     fake.consume()
-    assert sorted(info.baskets for info in fake.blocks()) == [1, 3]
+    assert not any("pairs" in info.chunks for info in fake.blocks())
+    assert fake.client.count("tea", "i1") == busy == sum("i1" in own for own in baskets) > 0
 
 
-@pytest.mark.parametrize(("times", "field"), [(1, "members:0"), (5, "pairs:0")])
-def test_a_damaged_block_stops_a_merge_by_name(fake, times, field):
-    fake.send(*[TEA] * times)
+def test_old_days_share_a_block_that_a_late_basket_does_not_rewrite(fake):
+    fake.send(*random_baskets(1_000, days=20))
+    fake.consume()
+    [month] = fake.blocks()
+    for _ in range(2):
+        fake.send({"ts": JANUARY, "items": TEA})
+        fake.consume()
+    assert sorted(info.baskets for info in fake.blocks()) == [2, 1_000]
+    assert month in fake.blocks()
+
+
+def test_a_damaged_block_stops_a_merge_by_name(fake):
+    fake.send(TEA)
     fake.consume()
     key = fake.store.keys.block(0, fake.blocks()[0].id)
-    fake.store.redis.hset(key, field, b"noise")
-    fake.send(*[TEA] * times)
+    fake.store.redis.hset(key, "members:0", b"noise")
+    fake.send(TEA)
     with pytest.raises(DamageError, match=key):
         fake.consume()
-
-
-@pytest.mark.parametrize("items", [8, 400])
-def test_merging_gives_the_same_counts_by_adding_or_by_recounting(fake, items):
-    baskets = random_baskets(600, items=items, days=1)
-    for first in range(0, 600, 200):
-        fake.send(*baskets[first : first + 200])
-        fake.consume()
-    [block] = fake.blocks()
-    assert (block.total > 4 * block.pairs) == (items == 8)
-    assert fake.counted() == independent_count(baskets)
 
 
 def test_a_dead_letter_sent_again_counts_once_in_a_rebuild_too(service):
@@ -321,14 +332,11 @@ def test_dead_letters_outlive_a_topic_made_again_with_fewer_partitions():
     assert service.client.count(*TEA) == 1
 
 
-def test_a_write_is_cut_at_a_number_of_pairs(fake, monkeypatch):
-    monkeypatch.setattr(counter, "_PAIRS_PER_WRITE", 100)
-    baskets = [*random_baskets(60, days=1), {"ts": JANUARY, "items": list("abcdefghijklmnop")}]
-    fake.send(*baskets, b"{")
+def test_the_largest_orders_cost_no_more_than_their_lines(fake):
+    fake.send(*(list(range(first, first + 5_000)) for first in range(10)))
     fake.catch_up(fake.consumer())
-    assert fake.counted() == independent_count(baskets)
-    assert fake.status().rejected == 1
-    assert all(info.total < 100 or info.baskets == 1 for info in fake.blocks())
+    assert (fake.status().pairs, fake.client.count("10", "4000")) == (5 * 5_000 * 4_999, 10)
+    assert fake.status().store_bytes < 50_000
 
 
 def test_a_consumer_with_the_old_settings_cannot_undo_a_rebuild(fake):

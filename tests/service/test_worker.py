@@ -8,7 +8,7 @@ import pytest
 import stream_lism
 from stream_lism.model.errors import LismError, OutageError, SettingsError
 from stream_lism.service import worker as worker_module
-from stream_lism.storage.redis.ledger import mirror
+from stream_lism.storage.redis.ledger import reader
 from stream_lism.storage.redis.snapshot.exclusions import add_exclusions
 from tests.service.harness import DAY, JANUARY, Service, intents, random_baskets, step_until
 
@@ -157,13 +157,13 @@ def test_a_rebuild_that_begins_during_a_recompute_retires_nothing(fake, monkeypa
     count_and_mine(fake, intents(800))
     fake.send(*intents(10))
     fake.consume()
-    read_fields = mirror.read_fields
+    read_blocks = reader.read_blocks
 
     def rebuild_first(*arguments):
         fake.rebuild()
-        return read_fields(*arguments)
+        return read_blocks(*arguments)
 
-    monkeypatch.setattr(mirror, "read_fields", rebuild_first)
+    monkeypatch.setattr(reader, "read_blocks", rebuild_first)
     fake.work()
     assert (assert_in_step(fake), len(fake.client.itemsets())) == (1, 8)
 

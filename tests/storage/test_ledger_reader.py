@@ -1,4 +1,4 @@
-"""The worker's running sums equal a fresh count, and it reads only what is new."""
+"""A reader's ledger equals what was sent, and it fetches only what is new."""
 
 import random
 
@@ -6,67 +6,89 @@ import pytest
 
 from stream_lism.model.errors import DamageError
 from stream_lism.settings.window import WindowSettings
-from stream_lism.storage.redis.ledger import mirror
+from stream_lism.storage.blocks import joining
+from stream_lism.storage.redis.ledger import reader as reading
+from stream_lism.storage.redis.ledger.live_counts import live_counts
 from stream_lism.storage.redis.ledger.reader import LedgerReader
-from tests.service.harness import DAY, JANUARY, as_counters, independent_count, random_baskets
+from tests.service.harness import DAY, JANUARY, independent_count, random_baskets
+from tests.storage.orders import as_sent, as_stored, detailed_baskets
 
 
 @pytest.fixture
 def fetched(monkeypatch):
-    """The blocks that views have read from Redis."""
-    blocks, read_fields = [], mirror.read_fields
+    """The blocks that readers have fetched from Redis."""
+    blocks, read_blocks = [], reading.read_blocks
 
     def spy(store, partition, wanted):
         blocks.extend(info for info, _ in wanted)
-        return read_fields(store, partition, wanted)
+        return read_blocks(store, partition, wanted)
 
-    monkeypatch.setattr(mirror, "read_fields", spy)
+    monkeypatch.setattr(reading, "read_blocks", spy)
     return blocks
 
 
-@pytest.mark.parametrize(
-    "window", [{}, {"days": 2}, {"half_life_days": 1}, {"days": 3, "half_life_days": 1}], ids=str
-)
-def test_running_sums_survive_merges_new_days_and_rollbacks(fake, window):
+def test_a_reader_follows_merges_new_days_and_rollbacks(fake, monkeypatch):
+    monkeypatch.setattr(joining, "_VALUES_AT_ONCE", 30)
     chance, baskets = random.Random(1), []
-    window = WindowSettings(**window)
-    reader, consumer = LedgerReader(fake.store, window), fake.consumer()
-    saved = None
-    for turn in range(90):
-        more = random_baskets(4, turn, items=25, days=2, first_day=turn // 30)
+    reader, consumer = LedgerReader(fake.store), fake.consumer()
+    for turn in range(60):
+        more = detailed_baskets(4, turn, first_day=turn // 20)
         baskets += more
         fake.send(*more)
         fake.catch_up(consumer)
-        if turn == 40:
-            saved = fake.save_redis(), len(baskets)
+        if turn == 25:
+            saved, then = fake.save_redis(), list(baskets)
         if chance.random() < 0.3:
-            assert_view_holds(reader.read(), baskets, window)
-    assert_view_holds(reader.read(), baskets, window)
-    fake.roll_redis_back(saved[0])
-    assert_view_holds(reader.read(), baskets[: saved[1]], window)
+            assert as_stored(reader.read().baskets) == as_sent(fake, baskets)
+    fake.roll_redis_back(saved)
+    assert as_stored(rolled_back := reader.read().baskets) == as_sent(fake, then)
+    assert set(rolled_back.items) == {item for own in then for item in own["items"]}
 
 
-def assert_view_holds(view, baskets, window):
-    days = [basket["ts"] // DAY for basket in baskets]
-    weights = [window.weight(max(days) - day) for day in days]
-    assert as_counters(view.everything) == independent_count(baskets, weights)
-    inside = [
-        sorted(set(own["items"])) for own, weight in zip(baskets, weights, strict=True) if weight
-    ]
-    assert sorted(view.baskets) == sorted(inside)
+def test_a_range_of_days_gives_only_their_baskets(fake):
+    baskets, first = detailed_baskets(200, days=9), JANUARY // DAY
+    fake.send(*baskets)
+    fake.consume()
+    reader = LedgerReader(fake.store)
+    for start, end in (2, 4), (3, 20), (30, 40):
+        inside = [own for own in baskets if start <= own["ts"] // DAY - first <= end]
+        assert as_stored(reader.read(first + start, first + end).baskets) == as_sent(fake, inside)
 
 
-def test_neither_summed_blocks_nor_their_merge_are_read_again(fake, fetched):
-    reader, consumer = LedgerReader(fake.store, WindowSettings()), fake.consumer()
+@pytest.mark.parametrize("window", [{"days": 2}, {"days": 4, "half_life_days": 1}], ids=str)
+def test_a_live_count_weighs_each_day_of_a_block(fake, window):
+    baskets, window = random_baskets(300, items=8, days=6), WindowSettings(**window)
+    fake.send(*baskets)
+    fake.consume()
+    weights = [window.weight((JANUARY + 5 * DAY) // DAY - own["ts"] // DAY) for own in baskets]
+    pairs, marginals, occurrences, total = independent_count(baskets, weights)
+    found = live_counts(fake.store, "i1", "i2", window)
+    assert (found.together, found.baskets, found.total) == (pairs["i1", "i2"], total, pairs.total())
+    assert found.marginals == (marginals["i1"], marginals["i2"])
+    assert found.occurrences == (occurrences["i1"], occurrences["i2"])
+
+
+def test_blocks_that_have_been_read_are_not_fetched_again(fake, fetched):
+    reader, consumer = LedgerReader(fake.store), fake.consumer()
     for seed in range(3):
-        fake.send(*random_baskets(30, seed, days=1))
+        fake.send(*random_baskets(30 + seed, seed, days=1))
         fake.catch_up(consumer)
         reader.read()
-    consumer.close()
-    fake.consume()
-    assert len(fake.blocks()) == 1
-    assert reader.read().everything.baskets == 90
-    assert [info.baskets for info in fetched] == [30, 30, 30]
+    assert len(reader.read()) == 93
+    assert [info.baskets for info in fetched] == [30, 31, 32]
+
+
+def test_categories_keep_their_order_and_the_latest_value(fake):
+    def message(aisle):
+        return {"items": ["tea"], "categories": {"tea": {"department": "food", "aisle": aisle}}}
+
+    for aisle in ("drinks", "hot drinks"):
+        fake.send(message(aisle))
+        fake.consume()
+    assert list(fake.ledger().baskets.categories.items()) == [
+        ("department", {"tea": "food"}),
+        ("aisle", {"tea": "hot drinks"}),
+    ]
 
 
 def test_a_block_that_is_merged_during_a_read_is_no_damage(fake, monkeypatch):
@@ -75,13 +97,13 @@ def test_a_block_that_is_merged_during_a_read_is_no_damage(fake, monkeypatch):
         fake.send(*random_baskets(30, seed, days=1))
         fake.catch_up(consumer)
     consumer.close()
-    read_fields = mirror.read_fields
+    read_blocks = reading.read_blocks
 
     def merge_first(*arguments):
         fake.consume()
-        return read_fields(*arguments)
+        return read_blocks(*arguments)
 
-    monkeypatch.setattr(mirror, "read_fields", merge_first)
+    monkeypatch.setattr(reading, "read_blocks", merge_first)
     assert fake.view().everything.baskets == 60
 
 
@@ -90,30 +112,16 @@ def test_damage_is_named(service, harm):
     service.send(["tea", "jam"])
     service.consume()
     redis, key = service.store.redis, service.store.keys.block(0, service.blocks()[0].id)
-    chunk = bytearray(redis.hget(key, "pairs:0"))
+    chunk = bytearray(redis.hget(key, "members:0"))
     chunk[-5] ^= 1
     {
         "deleted": lambda: redis.delete(key),
-        "a field deleted": lambda: redis.hdel(key, "pairs:0"),
-        "a bit flipped": lambda: redis.hset(key, "pairs:0", bytes(chunk)),
+        "a field deleted": lambda: redis.hdel(key, "members:0"),
+        "a bit flipped": lambda: redis.hset(key, "members:0", bytes(chunk)),
     }[harm]()
     for read in (service.view, lambda: service.client.count("tea", "jam")):
         with pytest.raises(DamageError, match=key):
             read()
-
-
-def test_past_the_budget_baskets_are_thinned_and_counts_stay_exact(fake):
-    baskets = random_baskets(4_000, days=4)
-    reader = LedgerReader(fake.store, WindowSettings())
-    for first in range(0, 4_000, 800):
-        fake.send(*baskets[first : first + 800])
-        fake.consume(retention={"kept_baskets": 600})
-        view = reader.read()
-    assert as_counters(view.everything) == independent_count(baskets)
-    assert view.sample == 1 / 8
-    assert len(view.baskets) == pytest.approx(500, rel=0.15)
-    assert sorted(view.baskets) == sorted(fake.view().baskets)
-    assert {info.thinning for info in fake.blocks()} == {3}
 
 
 def test_a_basket_dated_2099_does_not_move_the_window(fake):

@@ -1,144 +1,129 @@
-"""A block's layout and its chunks. A live count reads them, so this needs no array library.
+"""What the manifest says of a block, and the frames that its fields are. It needs no numpy.
 
-A block is a mapping from field names to zstd frames, each with a checksum. The field `head` is a
-`Head`. Every other is `<section>:<n>`, the n-th chunk of one section's columns:
-
-    totals   each item's basket count and marginal
-    pairs    the gap from the previous pair's key, and the pair's count
-    baskets  each kept basket's size and sampling rank
-    members  the kept baskets' item numbers, end to end
-    seen     the digest of each basket that has an id
+A block maps field names to zstd frames, each with a checksum. The field `head` has its vocabulary.
+Every other is `<section>:<n>`, the n-th chunk of one section's columns; docs/storage.md lists them.
 """
 
 import threading
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import reduce
+from operator import xor
+from typing import Final, Literal
 
 import msgspec
 import zstandard
 
 from stream_lism.model.errors import DamageError
-from stream_lism.model.items import PADDING
 
-FORMAT = 1
+FORMAT: Final = 2
 HEAD = "head"
-ROWS_PER_CHUNK = 1 << 17
 
-Section = Literal["totals", "pairs", "baskets", "members", "seen"]
 Fields = Mapping[str, bytes]
 
-_UNSIGNED: dict[int, Any] = {1: "B", 2: "H", 4: "I", 8: "Q"}
 
+class BlockInfo(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
+    """A block's entry in the manifest. The defaults are those of a block of format 1.
 
-class BlockInfo(msgspec.Struct, frozen=True, gc=False):
-    """A block's entry in the manifest: one partition's baskets of one day and one kind.
+    A block never changes, but its entry does: `removed` lists the rows that have since been taken
+    away, and `baskets`, `total` (their pairs), `lines` and `daily` (the baskets of each day from
+    `day` on) are of the rest. `rows` also includes the empty rows of cancelled orders.
 
-    `offsets` is the range of the log that it came from, and `writes` the number of the consumer's
-    writes that it sums. `lineage` is the XOR of a random number for each of those writes, so a
-    merged block can be told from new data. It keeps one basket in `2 ** thinning`. `total` is the
-    sum of its pair counts, and `pairs` the number of them.
+    `writes` is the number of writes that it sums. `lineage` is the XOR of a random number for each
+    write and removal, so merging leaves the lineage of a list of blocks as it was.
     """
 
     id: str
     day: int
-    bulk: bool
-    offsets: tuple[int, int]
     writes: int
     lineage: int
     written: int
-    thinning: int
     baskets: int
     total: int
-    pairs: int
     size: int
-    chunks: dict[Section, int]
-
-    def fields(self, *sections: Section) -> list[str]:
-        return [f"{name}:{at}" for name in sections for at in range(self.chunks[name])]
+    chunks: dict[str, int]
+    format: Literal[1, 2] = 1
+    # Its rows are restocking orders; or imported ones that do not count, since a feed has them.
+    bulk: bool = False
+    covered: bool = False
+    rows: int = 0
+    lines: int = 0
+    items: int = 0
+    daily: list[int] = []
+    # How many rows have a version, and how many say that they are of another day than their own.
+    orders: int = 0
+    misdated: int = 0
+    removed: bytes = b""
+    removals: int = 0
+    # Whether any row was first stored by format 1.
+    inherited: bool = True
+    # Only in format 1: the range of the log that it came from; it keeps 1 basket in 2 ** thinning.
+    offsets: tuple[int, int] = (0, 0)
+    thinning: int = 0
 
     @property
-    def all_fields(self) -> list[str]:
-        return [HEAD, *self.fields(*self.chunks)]
-
-
-class Head(msgspec.Struct, array_like=True, gc=False):
-    """The sorted vocabulary, and for each chunk of pairs the key just before its first."""
-
-    format: int
-    items: bytes
-    bases: list[int]
+    def last_day(self) -> int:
+        return self.day + max(0, len(self.daily) - 1)
 
     @property
-    def size(self) -> int:
-        return self._items_before(len(self.items))
+    def baskets_by_day(self) -> Iterable[tuple[int, int]]:
+        return enumerate(self.daily or [self.baskets], self.day)
 
-    def number(self, item: str) -> int | None:
-        """The item's position in the vocabulary, if it has one."""
-        padding, text = bytes([PADDING]), item.encode(errors="surrogatepass")
-        at = (padding + self.items).find(padding + text + padding) if text else -1
-        return None if at < 0 else self._items_before(at)
+    def overlaps(self, first_day: float, last_day: float) -> bool:
+        return self.day <= last_day and first_day <= self.last_day
 
-    def _items_before(self, offset: int) -> int:
-        return self.items[7:offset:8].count(PADDING)
+    def fields(self, *sections: str) -> list[str]:
+        return [f"{name}:{at}" for name in sections for at in range(self.chunks.get(name, 0))]
 
-
-def pack_head(items: bytes, bases: list[int]) -> bytes:
-    return _zstd.compress(msgspec.msgpack.encode(Head(FORMAT, items, bases)))
+    def fields_without(self, *sections: str) -> list[str]:
+        return [HEAD, *self.fields(*(name for name in self.chunks if name not in sections))]
 
 
-def unpack_head(frame: bytes) -> Head:
-    head = _decode_head(_decompressed(frame))
-    if head.format != FORMAT:
-        raise DamageError(f"a block has format {head.format}; this release reads format {FORMAT}")
-    return head
+@dataclass(frozen=True)
+class Block:
+    """A block's entry, and those of its fields that are at hand."""
+
+    info: BlockInfo
+    fields: Fields
 
 
-def pack_chunk(widths: Sequence[int], planes: Sequence[bytes]) -> bytes:
-    """Columns of unsigned integers, as their byte planes from the least significant up.
-
-    Most high planes are nearly all zero, so they cost next to nothing.
-    """
-    return _zstd.compress(b"".join([bytes([len(widths), *widths]), *planes]))
+def lineage_of(infos: Iterable[BlockInfo]) -> int:
+    """The same for any two lists of blocks that sum the same writes, however they are merged."""
+    return reduce(xor, (info.lineage for info in infos), 0)
 
 
-def unpack_chunk(frame: bytes) -> list[memoryview]:
-    data = _decompressed(frame)
-    at = 1 + data[0]
-    widths = data[1:at]
-    rows = (len(data) - at) // sum(widths)
-    columns = []
-    for width in widths:
-        step = 1 << (width - 1).bit_length()
-        values = bytearray(rows * step)
-        for plane in range(width):
-            values[plane::step] = data[at : at + rows]
-            at += rows
-        columns.append(memoryview(values).cast(_UNSIGNED[step]))
-    return columns
+def compressed(*parts: bytes) -> bytes:
+    """One frame. Each long part gets its own entropy tables, as their bytes differ in kind."""
+    size = sum(map(len, parts))
+    if size < 1_024 * len(parts):
+        return _zstd.compressor.compress(b"".join(parts))
+    stream, output = _zstd.compressor.compressobj(size), list[bytes]()
+    for part in parts:
+        output += stream.compress(part), stream.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK)
+    return b"".join([*output, stream.flush()])
 
 
-def check_frames(fields: Fields) -> None:
-    """Raise `DamageError` if any field fails its checksum."""
-    for frame in fields.values():
-        _decompressed(frame)
-
-
-def _decompressed(frame: bytes) -> bytes:
+def decompressed(frame: bytes) -> bytes:
     try:
-        return _zstd.decompress(frame)
+        return _zstd.decompressor.decompress(frame)
     except (zstandard.ZstdError, MemoryError):
         raise DamageError("it fails its checksum") from None
 
 
+def check_frames(block: Block) -> None:
+    """Raise `DamageError` if any field fails its checksum."""
+    for frame in block.fields.values():
+        decompressed(frame)
+
+
 class _Zstd(threading.local):
-    """Contexts are costly to make, and cannot be shared between threads."""
+    """Each thread's zstd contexts, which are costly to make and cannot be shared."""
 
     def __init__(self) -> None:
         # Told only the level, zstd would search small frames harder, for next to no gain.
         fast = zstandard.ZstdCompressionParameters.from_level(1, write_checksum=True)
-        self.compress = zstandard.ZstdCompressor(compression_params=fast).compress
-        self.decompress = zstandard.ZstdDecompressor().decompress
+        self.compressor = zstandard.ZstdCompressor(compression_params=fast)
+        self.decompressor = zstandard.ZstdDecompressor()
 
 
 _zstd = _Zstd()
-_decode_head = msgspec.msgpack.Decoder(Head).decode

@@ -2,69 +2,98 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from typing import NamedTuple
 
+from stream_lism.baskets.days import SECONDS_PER_DAY
 from stream_lism.storage.blocks.format import BlockInfo
 
 FAN_IN = 16
-# A larger merge would hold new baskets up for too long.
-LARGEST_MERGE_BYTES = 16 << 20
-_MANY_PAIRS = 500_000
+# In rows plus lines. An edit unpacks a whole block, and a merge holds new baskets up.
+LARGEST_BLOCK = 1 << 20
+# Old days share blocks, so that small shops do not pay for a vocabulary each day.
+DAYS_PER_PERIOD = 128
+
+_SMALL_BLOCK = 2_048
+# Every reader of the manifest pays for its lists of removed rows.
+_MOST_REMOVED_BYTES = 1_024
+
+
+class Merge(NamedTuple):
+    """Blocks to be rewritten as one, and whether that one is to have pair counts."""
+
+    blocks: list[BlockInfo]
+    with_pairs: bool = False
+
+
+def first_busy_day(now: float) -> int:
+    """Yesterday. Earlier days are history, which keeps only its rows."""
+    return int(now // SECONDS_PER_DAY) - 1
 
 
 def due_merges(
-    blocks: Iterable[BlockInfo], *, quiet_since: float, thinning: int
-) -> Iterator[list[BlockInfo]]:
-    """Groups of blocks, each to be rewritten as one. No block is in two groups.
+    blocks: Iterable[BlockInfo], *, now: float, quiet_since: float, oldest_day: int = 0
+) -> Iterator[Merge]:
+    """The merges that are due. No block is in two.
 
-    A busy day merges by tiers, so a pair is rewritten a logarithmic number of times. A day with no
-    write after `quiet_since` settles into one block, or a few large ones. A block that keeps
-    four times its share of baskets is rewritten alone; at twice, readers thin it themselves.
+    Blocks that are still being added to merge by tiers, so a row is rewritten a logarithmic number
+    of times. Those of a day or period with no write after `quiet_since` settle into a few, without
+    pair counts. Format 1's thinned blocks stay as they are, since their rows lack some baskets.
     """
-    days: defaultdict[tuple[int, bool], list[BlockInfo]] = defaultdict(list)
+    groups: defaultdict[tuple[bool, int, bool, bool], list[BlockInfo]] = defaultdict(list)
     for block in blocks:
-        days[block.day, block.bulk].append(block)
-    for day in days.values():
-        day.sort(key=lambda block: block.offsets)
-        quiet = all(block.written <= quiet_since for block in day)
-        if group := (quiet and _settling(day)) or _full_tier(day):
-            yield group
-        else:
-            yield from ([block] for block in day if block.thinning < thinning - 1)
+        busy = block.day >= first_busy_day(now)
+        if not block.thinning:
+            span = block.day if busy else block.day // DAYS_PER_PERIOD
+            groups[busy, span, block.bulk, block.covered].append(block)
+    for (busy, *_), group in groups.items():
+        quiet = all(block.written <= quiet_since for block in group)
+        chosen = (quiet and _settling(group)) or _full_tier(group)
+        if chosen:
+            yield Merge(chosen, with_pairs=busy and not quiet)
+        for block in group if not chosen else ():
+            spare = block.format == 1 or "pairs" in block.chunks or 8 * block.removals > block.rows
+            if (
+                (quiet and spare)
+                or len(block.removed) > _MOST_REMOVED_BYTES
+                or (block.day < oldest_day and block.removals)
+            ):
+                yield Merge([block])
 
 
-def _full_tier(day: list[BlockInfo]) -> list[BlockInfo]:
-    if len(day) <= FAN_IN:
+def weight_of(block: BlockInfo) -> int:
+    """Its rows plus its lines. Format 1 did not record them, but its pairs set a bound."""
+    if block.format == 1:
+        return int(2 * block.baskets + (2 * block.total * block.baskets) ** 0.5)
+    return block.rows - block.removals + block.lines
+
+
+def _full_tier(group: list[BlockInfo]) -> list[BlockInfo]:
+    if len(group) <= FAN_IN:
         return []
     tiers: defaultdict[int, list[BlockInfo]] = defaultdict(list)
-    for block in day:
-        if block.size <= LARGEST_MERGE_BYTES // 2:
+    for block in sorted(group, key=lambda block: (block.written, block.day)):
+        if weight_of(block) <= LARGEST_BLOCK // 2:
             tiers[(block.writes.bit_length() - 1) // (FAN_IN.bit_length() - 1)].append(block)
     for _, tier in sorted(tiers.items()):
-        # The newest stays out. The worker has then mostly summed the rest, and need not read them.
-        if len(tier) > FAN_IN:
-            group = tier[:FAN_IN]
-            while _size(group) > LARGEST_MERGE_BYTES:
-                group.pop()
-            return group
+        if len(tier) >= FAN_IN:
+            chosen = tier[:FAN_IN]
+            while sum(map(weight_of, chosen)) > LARGEST_BLOCK:
+                chosen.pop()
+            return chosen
     return []
 
 
-def _settling(day: list[BlockInfo]) -> list[BlockInfo]:
-    """The newest blocks that are worth merging: a late basket does not rewrite its whole day."""
-    for gains, blocks in groupby(day, _gains_by_merging):
-        run = list(blocks) if gains else []
-        for first in range(len(run) - 1):
-            rest = _size(run[first + 1 :])
-            if run[first].size <= min(4 * rest, LARGEST_MERGE_BYTES - rest):
-                return run[first:]
-    return []
-
-
-def _gains_by_merging(block: BlockInfo) -> bool:
-    """A large block whose pairs seldom repeat shares few with the next."""
-    return block.pairs < _MANY_PAIRS or block.total > 1.5 * block.pairs
-
-
-def _size(blocks: list[BlockInfo]) -> int:
-    return sum(block.size for block in blocks)
+def _settling(group: list[BlockInfo]) -> list[BlockInfo]:
+    """The smallest blocks, while each is worth adding: a late basket does not rewrite its day."""
+    chosen, weight = list[BlockInfo](), 0
+    for block in sorted(group, key=weight_of):
+        own = weight_of(block)
+        if weight + own > LARGEST_BLOCK:
+            break
+        if own > max(4 * weight, _SMALL_BLOCK):
+            if len(chosen) > 1:
+                break
+            chosen, weight = [], 0
+        chosen.append(block)
+        weight += own
+    return chosen if len(chosen) > 1 else []

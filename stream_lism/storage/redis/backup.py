@@ -15,29 +15,33 @@ import msgspec
 from msgspec.structs import replace
 
 from stream_lism.model.errors import InputError, OutageError
-from stream_lism.storage.blocks.codec import Block
-from stream_lism.storage.blocks.format import FORMAT, BlockInfo, check_frames
-from stream_lism.storage.redis.connection import Store, redis_errors
+from stream_lism.storage.blocks.format import FORMAT, Block, BlockInfo, check_frames
+from stream_lism.storage.redis.connection import Store, primaries, read_memory, redis_errors
 from stream_lism.storage.redis.ledger.commits import read_held
 from stream_lism.storage.redis.ledger.definition import (
     Definition,
-    define_feed,
-    join_feed,
+    list_partitions,
     read_feed,
+    redefine,
+    upgraded,
 )
+from stream_lism.storage.redis.ledger.erasure import forget
+from stream_lism.storage.redis.ledger.item_tables import NAMES, Tables, read_tables, write_tables
 from stream_lism.storage.redis.ledger.manifests import (
     BYTES_AT_ONCE,
     Progress,
     Superseded,
     is_current,
+    is_rebuilding,
     naming_damage,
-    read_fields,
+    read_blocks,
     read_manifest,
+    read_manifests,
     until_undisturbed,
 )
-from stream_lism.storage.redis.ledger.names import read_names, write_names
 from stream_lism.storage.redis.ledger.partition import StoredPartition
-from stream_lism.storage.redis.ledger.rebuild import next_epoch
+from stream_lism.storage.redis.ledger.rebuild import clear, next_epoch
+from stream_lism.storage.redis.ledger.shoppers import read_forgotten, restore_shoppers
 from stream_lism.storage.redis.snapshot.copying import (
     SnapshotCopy,
     copy_snapshot,
@@ -48,6 +52,7 @@ from stream_lism.storage.redis.snapshot.exclusions import (
     read_exclusions,
     remove_exclusions,
 )
+from stream_lism.storage.redis.unavailable import StoredAvailability
 
 
 class SavedPartition(msgspec.Struct):
@@ -63,6 +68,9 @@ class Index(msgspec.Struct):
     names: dict[str, str]
     exclusions: list[str]
     snapshot: SnapshotCopy
+    columns: Tables = {}
+    shoppers: dict[bytes, bytes] = {}
+    unavailable: dict[str, list[str]] = {}
 
     @property
     def baskets(self) -> int:
@@ -81,18 +89,29 @@ def back_up(store: Store, path: Path) -> Index:
             feed = read_feed(store)
             if not feed.partitions or feed.definition.restoring:
                 raise InputError(f"nothing whole is stored under the prefix {store.keys.prefix}")
+            if is_rebuilding(feed.definition, read_manifests(store)):
+                raise InputError(
+                    "a rebuild is under way; back up once the consumers have caught up"
+                )
+            partitions = {
+                at: until_undisturbed(partial(_save, store, at, feed.definition.epoch, archive))
+                for at in feed.partitions
+            }
+            tables = read_tables(store)
             index = Index(
                 FORMAT,
                 feed.definition,
-                {
-                    at: until_undisturbed(partial(_save, store, at, feed.definition.epoch, archive))
-                    for at in feed.partitions
-                },
-                read_names(store),
+                partitions,
+                tables.pop(NAMES),
                 sorted(read_exclusions(store).entries),
                 copy_snapshot(store),
+                tables,
+                store.redis.hgetall(store.keys.shoppers),
+                StoredAvailability(store).everything(),
             )
-            if read_feed(store).definition != feed.definition:
+            if not index.baskets and path.exists():
+                raise InputError(f"no baskets are stored, so {path} is left as it is")
+            if read_feed(store).definition.epoch != feed.definition.epoch:
                 raise OutageError("a rebuild or restore began during the backup; run it again")
             archive.writestr("index", msgspec.msgpack.encode(index), zipfile.ZIP_DEFLATED)
         unfinished.replace(path)
@@ -107,29 +126,53 @@ def read_index(path: Path) -> Index:
     """Check the whole file, so that a restore never finds it damaged halfway."""
     with _opened(path) as archive:
         packed = archive.read("index")
-        if (found := msgspec.msgpack.decode(packed, type=_Format).format) != FORMAT:
+        if (found := msgspec.msgpack.decode(packed, type=_Format).format) > FORMAT:
             raise InputError(f"{path} has format {found}, and this release reads format {FORMAT}")
         index = msgspec.msgpack.decode(packed, type=Index)
         for at, saved in index.partitions.items():
             for info in saved.blocks:
                 archive.read(f"{at}/{info.id}")
-    return index
+    return replace(index, definition=upgraded(index.definition, index.partitions))
 
 
 def restore(store: Store, path: Path, index: Index) -> None:
     """Replace the stored state. Running roles pause meanwhile, and until a broken run is redone."""
     with redis_errors(), _opened(path) as archive:
-        definition = replace(index.definition, epoch=next_epoch(store))
-        define_feed(store, replace(definition, restoring=True))
-        join_feed(store, definition.identity, max(index.partitions) + 1)
+        _check_room(store, index)
+        epoch = next_epoch(store)
+        definition = replace(
+            index.definition, epoch=epoch, keeps_history=False, keeps_imports=False
+        )
+        redefine(store, lambda _: replace(definition, restoring=True))
+        list_partitions(store, set(index.partitions))
+        # All is freed before any is loaded, in case Redis is full.
         for at in read_feed(store).partitions:
-            saved = index.partitions.get(at, SavedPartition(Progress(), {}, []))
-            until_undisturbed(partial(_load, store, at, definition.epoch, saved, archive))
-        write_names(store, index.names)
+            until_undisturbed(lambda: clear(StoredPartition(store, at), epoch))  # noqa: B023
+        for key in store.keys.names, store.keys.columns, store.keys.attributes:
+            store.redis.delete(key)
+        for at, saved in index.partitions.items():
+            until_undisturbed(partial(_load, store, at, epoch, saved, archive))
+        write_tables(store, {NAMES: index.names, **index.columns})
+        restore_shoppers(store, index.shoppers)
+        if len(forgotten := read_forgotten(store)):
+            forget(store, forgotten)
         remove_exclusions(store, read_exclusions(store).entries - set(index.exclusions))
         add_exclusions(store, index.exclusions)
+        StoredAvailability(store).replace_with(index.unavailable)
         put_back_snapshot(store, index.snapshot)
-        define_feed(store, definition)
+        redefine(store, lambda _: definition)
+
+
+def _check_room(store: Store, index: Index) -> None:
+    """A restore that cannot fit is refused before it deletes anything."""
+    memory = read_memory(store)
+    if memory and memory.limit and len(primaries(store)) == 1:
+        needed = sum(info.size for own in index.partitions.values() for info in own.blocks)
+        if needed > memory.limit:
+            raise InputError(
+                f"the backup holds {needed:,} bytes of baskets, and Redis's maxmemory is "
+                f"{memory.limit:,}. Nothing has changed."
+            )
 
 
 def _save(store: Store, at: int, epoch: int, archive: zipfile.ZipFile) -> SavedPartition:
@@ -139,21 +182,21 @@ def _save(store: Store, at: int, epoch: int, archive: zipfile.ZipFile) -> SavedP
     if manifest.progress.epoch < epoch:
         return SavedPartition(Progress(), {}, [])
     written = set(archive.namelist())
-    # The newest blocks are the first to be merged away.
-    blocks = sorted(manifest.blocks.values(), key=lambda info: info.offsets, reverse=True)
-    wanted = [(info, info.all_fields) for info in blocks if f"{at}/{info.id}" not in written]
-    for (info, _), fields in zip(wanted, read_fields(store, at, wanted), strict=True):
-        with naming_damage(store, at, [info]):
-            check_frames(fields)
-        archive.writestr(f"{at}/{info.id}", msgspec.msgpack.encode(fields))
+    # Small blocks are the first to be merged away.
+    blocks = sorted(manifest.blocks.values(), key=lambda info: info.size)
+    wanted = [(info, info.fields_without()) for info in blocks if f"{at}/{info.id}" not in written]
+    for block in read_blocks(store, at, wanted):
+        with naming_damage(store, at, [block.info]):
+            check_frames(block)
+        archive.writestr(f"{at}/{block.info.id}", msgspec.msgpack.encode(block.fields))
     return SavedPartition(manifest.progress, held, blocks)
 
 
 def _load(
     store: Store, at: int, epoch: int, saved: SavedPartition, archive: zipfile.ZipFile
 ) -> None:
-    partition = StoredPartition(store, at, epoch)
-    partition.clear(epoch)
+    partition = StoredPartition(store, at)
+    clear(partition, epoch)
     blocks, size = [], 0
     for info in saved.blocks:
         fields = msgspec.msgpack.decode(archive.read(f"{at}/{info.id}"), type=dict[str, bytes])

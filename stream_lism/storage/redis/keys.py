@@ -27,6 +27,26 @@ class Keys:
         """A hash from item id to display name."""
         return f"{self.prefix}:names"
 
+    @property
+    def columns(self) -> str:
+        """A hash: the categories and other columns that feeds give their items."""
+        return f"{self.prefix}:columns"
+
+    @property
+    def attributes(self) -> str:
+        """A hash: the attributes and values that have been admitted."""
+        return f"{self.prefix}:attributes"
+
+    @property
+    def shoppers(self) -> str:
+        """A hash: the key of shoppers' digests, and the digests of those who are forgotten."""
+        return f"{self.prefix}:shoppers"
+
+    @property
+    def retention(self) -> str:
+        """The running consumers' `retention.days`, which expires unless it is renewed."""
+        return f"{self.prefix}:retention"
+
     def manifest(self, partition: int) -> str:
         """A hash: the partition's revision, its progress and the list of its blocks."""
         return f"{self.prefix}:{{p{partition}}}:manifest"

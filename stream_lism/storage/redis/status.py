@@ -13,7 +13,7 @@ from stream_lism.storage.redis.heartbeats import (
     read_heartbeats,
     redis_time,
 )
-from stream_lism.storage.redis.ledger.manifests import Manifest, read_manifests
+from stream_lism.storage.redis.ledger.manifests import Manifest, log_damage, read_manifests
 from stream_lism.storage.redis.snapshot.tables import read_info
 from stream_lism.storage.redis.snapshot.worker_notes import read_worker_notes
 
@@ -34,7 +34,8 @@ def read_status(store: Store, survey: Survey | None = None) -> Status:
     blocks = [block for manifest in manifests for block in manifest.blocks.values()]
     lag = _lag(manifests, health.logs, just_made=bool(survey and survey.logs))
     rate = sum(own.rate for own in partitions if now - own.updated < _RATE_HOLDS_SECONDS)
-    troubles = list(health.troubles(lag))
+    cut = [own for own in manifests if own.progress.log_cut_at is not None]
+    troubles = [*(log_damage(own.partition, own.progress) for own in cut), *health.troubles(lag)]
     warnings = [
         *troubles,
         *health.cautions(),

@@ -136,7 +136,7 @@ def test_online_retail_by_the_line_with_a_crash_gives_the_counts_of_whole_basket
     first.kill()
     first.wait()
     assert service.stored_offsets() < len(lines)
-    assert any(StoredPartition(service.store, at, 0).held.get("open") for at in range(PARTITIONS))
+    assert any(StoredPartition(service.store, at).held.get("open") for at in range(PARTITIONS))
 
     assert service.consume("--until-caught-up", **settings).wait(300) == 0, service.log.read_text()
     counts = read_window(service.store, WindowSettings()).everything

@@ -6,11 +6,13 @@ check covers a crash, a command sent twice, and a consumer that wakes after losi
 
 import secrets
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain
 
 import msgspec
 
-from stream_lism.storage.blocks.codec import Block
-from stream_lism.storage.redis.connection import Store
+from stream_lism.storage.blocks.format import Block, BlockInfo
+from stream_lism.storage.redis.connection import RedisFull, Store, redis_errors
 from stream_lism.storage.redis.ledger.manifests import (
     BLOCK_FIELD,
     BYTES_AT_ONCE,
@@ -33,28 +35,36 @@ end
 return 1
 """
 
-# KEYS: manifest, unlisted, held, new blocks, dropped blocks. ARGV: revision, next revision,
-# progress, number of new blocks; for each its field count, manifest field and entry; each dropped
-# block's manifest field; then the held fields. Lua cannot roll back, so the checks come first.
+# KEYS: manifest, unlisted, held, new blocks, dropped blocks. ARGV: revision, number of new blocks,
+# each one's field count, each dropped block's manifest field, number of manifest fields to set,
+# those with their values, and then the held fields. Lua cannot roll back, so the checks come first.
+# A full Redis lets a script go on if its first write is one that frees memory, so a delete is next.
 _COMMIT = """
-local new = tonumber(ARGV[4])
+local new = tonumber(ARGV[2])
 for b = 1, new do
-  if redis.call('HLEN', KEYS[3 + b]) ~= tonumber(ARGV[2 + 3 * b]) then return 0 end
+  if redis.call('HLEN', KEYS[3 + b]) ~= tonumber(ARGV[2 + b]) then return 0 end
 end
-redis.call('HSET', KEYS[1], 'revision', ARGV[2], 'progress', ARGV[3])
-for b = 1, new do
-  redis.call('HSET', KEYS[1], ARGV[3 + 3 * b], ARGV[4 + 3 * b])
-  redis.call('SREM', KEYS[2], KEYS[3 + b])
+redis.call('HDEL', KEYS[1], 'revision')
+for k = 4, #KEYS do
+  if k <= 3 + new then
+    redis.call('SREM', KEYS[2], KEYS[k])
+  else
+    redis.call('HDEL', KEYS[1], ARGV[k - 1])
+    redis.call('DEL', KEYS[k])
+  end
 end
-local at = 5 + 3 * new
-for k = 4 + new, #KEYS do
-  redis.call('HDEL', KEYS[1], ARGV[at])
-  redis.call('UNLINK', KEYS[k])
-  at = at + 1
+local last = #KEYS + 2 * ARGV[#KEYS]
+for at = #KEYS + 1, #ARGV, 2 do
+  redis.call('HSET', KEYS[at < last and 1 or 3], ARGV[at], ARGV[at + 1])
 end
-if at < #ARGV then redis.call('HSET', KEYS[3], unpack(ARGV, at)) end
-for _, abandoned in ipairs(redis.call('SMEMBERS', KEYS[2])) do redis.call('UNLINK', abandoned) end
-redis.call('DEL', KEYS[2])
+return 1 + redis.call('SCARD', KEYS[2])
+"""
+
+# KEYS: manifest, unlisted, blocks that were found there. ARGV: revision.
+_DISCARD = """
+for k = 3, #KEYS do
+  if redis.call('SREM', KEYS[2], KEYS[k]) == 1 then redis.call('DEL', KEYS[k]) end
+end
 return 1
 """
 
@@ -64,40 +74,65 @@ def commit(
     manifest: Manifest,
     progress: Progress,
     new: Sequence[Block] = (),
+    amended: Sequence[BlockInfo] = (),
     dropped: Collection[str] = (),
     held: Mapping[str, bytes] | None = None,
 ) -> Manifest:
     """Write the revision after `manifest`, or raise `Superseded`.
 
-    After any other error the write may or may not have happened: read the manifest again.
+    `amended` are new entries for listed blocks. With no `new` blocks it works on a full Redis, and
+    `RedisFull` means that nothing has changed. After any other error the write may or may not have
+    happened: read the manifest again.
     """
     keys, partition = store.keys, manifest.partition
-    own_keys = [keys.manifest(partition), keys.unlisted(partition)]
+    try:
+        with redis_errors():
+            for portion in _portions(new):
+                fields = [part for own in portion.values() for part in (len(own) // 2, *own)]
+                _run(
+                    store, manifest, _STAGE, [keys.block(partition, own) for own in portion], fields
+                )
+    except RedisFull:
+        _discard_unlisted(store, manifest)
+        raise
 
-    def run(script: str, more_keys: list[str], arguments: list[object]) -> None:
-        names = own_keys + more_keys
-        source = REVISION_CHECK + script
-        if not store.redis.eval(source, len(names), *names, manifest.revision, *arguments):
-            raise Superseded
-
-    for portion in _portions(new):
-        fields = [part for own in portion.values() for part in (len(own) // 2, *own)]
-        run(_STAGE, [keys.block(partition, block_id) for block_id in portion], fields)
-
-    added = {block.info.id: block.info for block in new}
+    listed = {info.id: info for info in [*amended, *(block.info for block in new)]}
     revision = secrets.token_hex(8)
-    arguments: list[object] = [revision, msgspec.json.encode(progress), len(new)]
-    for block in new:
-        arguments += len(block.fields), BLOCK_FIELD + block.info.id, msgspec.json.encode(block.info)
-    arguments += [BLOCK_FIELD + block_id for block_id in dropped]
-    arguments += [part for item in (held or {}).items() for part in item]
-    block_keys = [keys.block(partition, block_id) for block_id in [*added, *dropped]]
-    run(_COMMIT, [keys.held(partition), *block_keys], arguments)
+    entries = {"revision": revision, "progress": msgspec.json.encode(progress)}
+    entries |= {BLOCK_FIELD + own: msgspec.json.encode(info) for own, info in listed.items()}
+    arguments: list[object] = [len(new), *(len(block.fields) for block in new)]
+    arguments += [*(BLOCK_FIELD + block_id for block_id in dropped), len(entries)]
+    arguments += chain(*entries.items(), *(held or {}).items())
+    ids = [*(block.info.id for block in new), *dropped]
+    block_keys = [keys.block(partition, block_id) for block_id in ids]
+    abandoned = _run(store, manifest, _COMMIT, [keys.held(partition), *block_keys], arguments) - 1
 
-    blocks = manifest.blocks | added
+    blocks = manifest.blocks | listed
     for block_id in dropped:
         del blocks[block_id]
-    return Manifest(partition, revision, progress, blocks)
+    written = Manifest(partition, revision, progress, blocks)
+    if abandoned:
+        # If another writer has come first, it has seen to them.
+        with suppress(Superseded):
+            _discard_unlisted(store, written)
+    return written
+
+
+def _run(
+    store: Store, manifest: Manifest, script: str, more_keys: list[str], arguments: list[object]
+) -> int:
+    keys = [store.keys.manifest(manifest.partition), store.keys.unlisted(manifest.partition)]
+    keys += more_keys
+    source = REVISION_CHECK + script
+    if not (reply := store.redis.eval(source, len(keys), *keys, manifest.revision, *arguments)):
+        raise Superseded
+    return int(reply)
+
+
+def _discard_unlisted(store: Store, manifest: Manifest) -> None:
+    """Delete the blocks that a crash or a full Redis has left staged."""
+    if staged := store.redis.smembers(store.keys.unlisted(manifest.partition)):
+        _run(store, manifest, _DISCARD, [key.decode() for key in staged], [])
 
 
 def read_held(store: Store, partition: int) -> dict[str, bytes]:

@@ -1,5 +1,6 @@
 """Reading a partition: its manifest, and the blocks that it lists."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -8,9 +9,9 @@ from typing import TypeVar
 import msgspec
 
 from stream_lism.model.errors import DamageError, OutageError
-from stream_lism.storage.blocks.format import BlockInfo
+from stream_lism.storage.blocks.format import Block, BlockInfo
 from stream_lism.storage.redis.connection import Store, redis_errors
-from stream_lism.storage.redis.ledger.definition import read_feed
+from stream_lism.storage.redis.ledger.definition import Definition, read_feed, same_topic
 
 Result = TypeVar("Result")
 
@@ -22,7 +23,12 @@ _FIELDS_AT_ONCE = 8
 
 
 class Progress(msgspec.Struct, frozen=True):
-    """How far a partition is counted, and its running totals. `offset` is the next one to read."""
+    """How far a partition is counted, and its running totals. `offset` is the next one to read.
+
+    `era` goes up when offsets start again: at a rebuild, or in a topic that was made again. A
+    rebuild must not go back past `floor`. `log_cut_at` is where the log was found to end, after
+    more than that had been counted.
+    """
 
     epoch: int = 0
     topic_id: str = ""
@@ -37,6 +43,14 @@ class Progress(msgspec.Struct, frozen=True):
     rate: float = 0.0
     updated: float = 0.0
     warnings: dict[str, float] = {}
+    begun: bool = False
+    era: int = 0
+    floor: int = 0
+    log_cut_at: int | None = None
+
+    def is_of(self, topic_id: str) -> bool:
+        """Whether `offset` is one of that topic."""
+        return bool(self.begun or self.topic_id) and same_topic(self.topic_id, topic_id)
 
 
 @dataclass(frozen=True)
@@ -77,19 +91,48 @@ def read_manifests(store: Store) -> list[Manifest]:
     return [own if own.progress.epoch >= epoch else Manifest(own.partition) for own in manifests]
 
 
+def read_progress(store: Store) -> dict[int, Progress]:
+    """That of each partition whose manifest can be read, of whatever epoch."""
+    found = {}
+    for partition in read_feed(store).partitions:
+        with suppress(DamageError):
+            found[partition] = read_manifest(store, partition).progress
+    return found
+
+
 def is_current(store: Store, manifest: Manifest) -> bool:
     stored = store.redis.hget(store.keys.manifest(manifest.partition), "revision")
     return (stored or b"").decode() == manifest.revision
 
 
-def newest_day(manifests: Iterable[Manifest]) -> int:
-    return max((block.day for own in manifests for block in own.blocks.values()), default=0)
+def is_rebuilding(definition: Definition, manifests: Sequence[Manifest]) -> bool:
+    """Whether a partition is short of its replay's end, which means nothing in a later topic."""
+    reached = {own.partition: own.progress for own in manifests}
+    return any(
+        (progress := reached.get(number, Progress())).offset < replay.end
+        and same_topic(progress.topic_id, replay.topic_id)
+        for number, replay in definition.replays.items()
+    )
 
 
-def read_fields(
+def baskets_by_day(blocks: Iterable[BlockInfo]) -> Counter[int]:
+    """The number of baskets on each day that has any."""
+    baskets: Counter[int] = Counter()
+    for block in blocks:
+        for day, count in block.baskets_by_day:
+            if count:
+                baskets[day] += count
+    return baskets
+
+
+def blocks_of(manifests: Iterable[Manifest]) -> list[BlockInfo]:
+    return [block for manifest in manifests for block in manifest.blocks.values()]
+
+
+def read_blocks(
     store: Store, partition: int, wanted: Sequence[tuple[BlockInfo, Sequence[str]]]
-) -> Iterator[dict[str, bytes]]:
-    """The named fields of each block, in order.
+) -> Iterator[Block]:
+    """Each block with the named fields, in order.
 
     A block that has vanished raises `Superseded` if it was merged away, and is damage if it is
     still listed.
@@ -107,7 +150,7 @@ def read_fields(
                 if store.redis.hexists(store.keys.manifest(partition), BLOCK_FIELD + info.id):
                     raise damage(store.keys.block(partition, info.id), "all or part is missing")
                 raise Superseded
-            yield dict(zip(names, values, strict=True))
+            yield Block(info, dict(zip(names, values, strict=True)))
 
 
 def until_undisturbed(job: Callable[[], Result]) -> Result:
@@ -127,6 +170,14 @@ def naming_damage(store: Store, partition: int, blocks: Sequence[BlockInfo]) -> 
     except DamageError as error:
         keys = " or ".join(store.keys.block(partition, info.id) for info in blocks)
         raise damage(keys, str(error)) from None
+
+
+def log_damage(partition: int, progress: Progress) -> str:
+    """What is wrong with a partition whose `log_cut_at` is set."""
+    return (
+        f"partition {partition} is counted to offset {progress.offset:,}, but its log was cut to "
+        f"{progress.log_cut_at:,}: Kafka has lost messages. Run `stream-lism rebuild`."
+    )
 
 
 def damage(key: str, problem: str) -> DamageError:

@@ -1,39 +1,48 @@
-"""One partition's stored counts, as the consumer that owns it changes them."""
+"""One partition of the ledger, as a writer changes it."""
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+import math
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
-from msgspec.structs import replace
 
-from stream_lism.baskets.repeats import Digests
-from stream_lism.storage.blocks.codec import Block, decode_seen
-from stream_lism.storage.blocks.format import BlockInfo
-from stream_lism.storage.blocks.making import fields_to_merge, merged
+from stream_lism.baskets.batch import Mask
+from stream_lism.baskets.ragged import Integers
+from stream_lism.storage.blocks.chunks import head_of
+from stream_lism.storage.blocks.codec import PAIR_COUNTS, decode_moments, decode_sizes
+from stream_lism.storage.blocks.format import HEAD, Block, BlockInfo
+from stream_lism.storage.blocks.making import merged, without
 from stream_lism.storage.blocks.merging import due_merges
-from stream_lism.storage.redis.connection import Store
+from stream_lism.storage.blocks.rows import MILLISECONDS_PER_DAY
+from stream_lism.storage.redis.connection import RedisFull, Store
 from stream_lism.storage.redis.ledger.commits import commit, read_held
 from stream_lism.storage.redis.ledger.manifests import (
     BYTES_AT_ONCE,
     Progress,
     is_current,
     naming_damage,
-    read_fields,
+    read_blocks,
     read_manifest,
 )
 
+Result = TypeVar("Result")
+
 _DROPS_AT_ONCE = 1_000
+_PAUSE_WHEN_FULL_SECONDS = 60
 
 
 class StoredPartition:
-    """Any method may raise `Superseded` or a Redis error. After that, make a new one."""
+    """A partition's manifest and held state, kept current by its own writes.
 
-    def __init__(self, store: Store, number: int, epoch: int) -> None:
-        self._store, self.number = store, number
+    Any method may raise `Superseded` or a Redis error. After that, make a new one.
+    """
+
+    def __init__(self, store: Store, number: int) -> None:
+        self.store, self.number = store, number
         self.manifest = read_manifest(store, number)
         self.held = read_held(store, number)
-        if self.progress.epoch < epoch:
-            self.clear(epoch)
+        self._no_merge_before = 0.0
 
     @property
     def progress(self) -> Progress:
@@ -44,53 +53,98 @@ class StoredPartition:
         return self.manifest.blocks.values()
 
     def is_current(self) -> bool:
-        """False if another consumer has written, or if Redis has lost our latest writes."""
-        return is_current(self._store, self.manifest)
+        """False if another writer has come between, or if Redis has lost our latest writes."""
+        return is_current(self.store, self.manifest)
 
     def write(
         self,
         progress: Progress,
         new: Sequence[Block] = (),
+        *,
+        amended: Sequence[BlockInfo] = (),
         dropped: Collection[str] = (),
         held: Mapping[str, bytes] | None = None,
     ) -> None:
+        """One atomic write. An amended block that has no rows left is dropped."""
+        emptied = [info.id for info in amended if info.removals == info.rows]
+        amended = [info for info in amended if info.removals < info.rows]
         changed = {name: now for name, now in (held or {}).items() if self.held.get(name) != now}
-        self.manifest = commit(self._store, self.manifest, progress, new, dropped, changed)
+        self.manifest = commit(
+            self.store, self.manifest, progress, new, amended, [*dropped, *emptied], changed
+        )
         self.held |= changed
 
-    def clear(self, epoch: int) -> None:
-        """Delete everything. It goes a part at a time, while readers ignore the older epoch."""
-        while ids := list(self.manifest.blocks)[:_DROPS_AT_ONCE]:
-            self.write(replace(self.progress, epoch=-1), dropped=ids)
-        self.write(Progress(epoch), held=dict.fromkeys(self.held, b""))
+    def drop(self, blocks: Iterable[BlockInfo]) -> None:
+        """Delete whole blocks, a part at a time."""
+        ids = [info.id for info in blocks]
+        for first in range(0, len(ids), _DROPS_AT_ONCE):
+            self.write(self.progress, dropped=ids[first : first + _DROPS_AT_ONCE])
 
-    def stored_digests(self, days: Collection[int]) -> dict[int, Digests]:
-        wanted = [(info, info.fields("seen")) for info in self.blocks if info.day in days]
-        digests: defaultdict[int, list[Digests]] = defaultdict(list)
-        for block in self._read(wanted):
-            with naming_damage(self._store, self.number, [block.info]):
-                digests[block.info.day].append(decode_seen(block))
-        return {day: np.concatenate(own) for day, own in digests.items()}
+    def unpacked(
+        self,
+        blocks: Iterable[BlockInfo],
+        fields: Callable[[BlockInfo], Sequence[str]],
+        unpack: Callable[[Block], Result],
+    ) -> Iterator[tuple[BlockInfo, Result]]:
+        """Each block with what `unpack` makes of its `fields`."""
+        for block in read_blocks(
+            self.store, self.number, [(info, fields(info)) for info in blocks]
+        ):
+            with naming_damage(self.store, self.number, [block.info]):
+                result = unpack(block)
+            yield block.info, result
 
-    def merge_some(self, *, quiet_since: float, thinning: int) -> bool:
-        """Do a short stretch of the merges that are due. False if there were none."""
-        groups, size = [], 0
-        for group in due_merges(self.blocks, quiet_since=quiet_since, thinning=thinning):
-            groups.append(group)
-            size += sum(info.size for info in group)
-            if size >= 2 * BYTES_AT_ONCE:
-                break
-        if not groups:
+    def without(self, gone: Mapping[str, Mask | Integers]) -> list[BlockInfo]:
+        """The entries that these blocks, by id, would have without these rows."""
+        shapes = self.shapes(self.manifest.blocks[block_id] for block_id in gone)
+        return [without(info, gone[info.id], *shape) for info, shape in shapes]
+
+    def expire(self, oldest_day: int) -> None:
+        """Take away the days before this one. It needs no free memory."""
+        self.drop(info for info in self.blocks if info.last_day < oldest_day)
+        if partly := [
+            info
+            for info in self.blocks
+            if info.day < oldest_day
+            and (any(info.daily[: oldest_day - info.day]) or not info.removals)
+        ]:
+            shapes = self.shapes(partly)
+            amended = [
+                without(info, days < oldest_day, sizes, days) for info, (sizes, days) in shapes
+            ]
+            self.write(self.progress, amended=amended)
+
+    def merge_some(self, *, quiet_since: float = math.inf, oldest_day: int = 0) -> bool:
+        """Do a short stretch of the merges that are due. False if none is, or Redis is full."""
+        if time.monotonic() < self._no_merge_before:
             return False
-        infos = [info for group in groups for info in group]
-        blocks = iter(self._read([wanted for group in groups for wanted in fields_to_merge(group)]))
-        new = []
-        for group in groups:
-            with naming_damage(self._store, self.number, group):
-                new.append(merged([next(blocks) for _ in group], thinning))
-        self.write(self.progress, new, [info.id for info in infos])
-        return True
+        new, dropped, size = [], list[str](), 0
+        now = time.time()
+        for merge in due_merges(
+            self.blocks, now=now, quiet_since=quiet_since, oldest_day=oldest_day
+        ):
+            wanted = [(info, info.fields_without(*PAIR_COUNTS)) for info in merge.blocks]
+            blocks = list(read_blocks(self.store, self.number, wanted))
+            with naming_damage(self.store, self.number, merge.blocks):
+                new.append(merged(blocks, with_pairs=merge.with_pairs))
+            dropped += (info.id for info in merge.blocks)
+            if (size := size + sum(info.size + 4_096 for info in merge.blocks)) >= BYTES_AT_ONCE:
+                break
+        try:
+            if new:
+                self.write(self.progress, new, dropped=dropped)
+        except RedisFull:
+            self._no_merge_before = time.monotonic() + _PAUSE_WHEN_FULL_SECONDS
+            return False
+        return bool(new)
 
-    def _read(self, wanted: Sequence[tuple[BlockInfo, Sequence[str]]]) -> list[Block]:
-        fields = read_fields(self._store, self.number, wanted)
-        return [Block(info, own) for (info, _), own in zip(wanted, fields, strict=True)]
+    def shapes(
+        self, blocks: Iterable[BlockInfo]
+    ) -> Iterator[tuple[BlockInfo, tuple[Integers, Integers]]]:
+        """The size and day of each row."""
+
+        def shape(block: Block) -> tuple[Integers, Integers]:
+            moments = decode_moments(block, head_of(block))
+            return decode_sizes(block), np.floor_divide(moments, MILLISECONDS_PER_DAY)
+
+        return self.unpacked(blocks, lambda info: [HEAD, *info.fields("sizes", "times")], shape)

@@ -1,151 +1,156 @@
-"""A point-in-time view of the counts, kept up to date by adding only what is new."""
+"""The whole ledger at one point in time, kept up to date by fetching only what is new."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+import math
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
-from stream_lism.baskets.batch import Baskets
-from stream_lism.baskets.ragged import Integers
-from stream_lism.counts.ledger import ThinnedDay
-from stream_lism.counts.pairs import NO_BASKETS, NO_COUNTS, Counts, sum_counts
-from stream_lism.counts.window import WindowCounts
+from stream_lism.baskets.batch import Baskets, concatenate
+from stream_lism.baskets.days import SECONDS_PER_DAY, newest_day
+from stream_lism.counts.ledger import Ledger, ThinnedDay
+from stream_lism.counts.window import WindowCounts, count_window
 from stream_lism.settings.window import WindowSettings
-from stream_lism.storage.blocks.codec import decode_counts, decode_items, decode_sample
-from stream_lism.storage.blocks.format import Section
-from stream_lism.storage.blocks.sampling import KeptBaskets, joined
+from stream_lism.storage.blocks.codec import BOOKKEEPING, PAIR_COUNTS, decode, present
+from stream_lism.storage.blocks.format import Block, BlockInfo
+from stream_lism.storage.blocks.format_1 import decode_thinned
+from stream_lism.storage.blocks.joining import BasketJoiner
+from stream_lism.storage.blocks.merging import weight_of
 from stream_lism.storage.redis.connection import Store, redis_errors
-from stream_lism.storage.redis.ledger.manifests import naming_damage
-from stream_lism.storage.redis.ledger.mirror import Day, Mirror, MirroredBlock
-from stream_lism.storage.redis.ledger.names import read_names
+from stream_lism.storage.redis.ledger.item_tables import read_tables, with_tables
+from stream_lism.storage.redis.ledger.manifests import (
+    Manifest,
+    Superseded,
+    baskets_by_day,
+    blocks_of,
+    naming_damage,
+    read_blocks,
+    read_manifests,
+    until_undisturbed,
+)
 
-# Blocks are unpacked this many packed bytes at a time, which bounds the memory beyond the sums.
-_BYTES_UNPACKED_AT_ONCE = 48 << 20
 
+class _Part(NamedTuple):
+    """Some days of a block, with the rows that it had at that lineage."""
 
-@dataclass
-class _Sums:
-    """Counts by kind of basket, and the kept baskets with the mark of the block that gave each."""
-
-    newest_day: int = 0
-    thinning: int = 0
-    counts: dict[bool, Counts] = field(default_factory=lambda: {False: NO_COUNTS, True: NO_COUNTS})
-    sample: KeptBaskets = field(default_factory=lambda: joined([]))
-    marks: Integers = field(default_factory=lambda: np.empty(0, np.int32))
-    marks_given: int = 0
+    block_id: str
+    lineage: int
+    first_day: float
+    last_day: float
 
 
 class LedgerReader:
-    """Sums the window's blocks, and from then on only the writes that it has not seen.
+    """Reads the ledger. It keeps what it last read, and fetches only blocks that differ from that.
 
-    When writes leave the window or Redis loses some, it sums again from its packed copies.
+    The baskets come in no set order, with digests for shoppers and no ids. Each one's time is on
+    the day that it is stored under. Callers share the arrays with it, and must not change them.
     """
 
-    def __init__(self, store: Store, window: WindowSettings, *, counts: bool = True) -> None:
-        self._store, self._window, self._with_counts = store, window, counts
-        self._start_over()
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._baskets = concatenate([])
+        self._rows_of: dict[_Part, tuple[int, int]] = {}
+        self._thinned: dict[str, ThinnedDay] = {}
 
-    def read(self) -> WindowCounts:
+    def read(self, first_day: int | None = None, last_day: int | None = None) -> Ledger:
+        """Every basket, or those from the first UTC day to the last, counted from 1970."""
+        first = -math.inf if first_day is None else first_day
+        last = math.inf if last_day is None else last_day
+        until_undisturbed(lambda: self._catch_up(first, last))
+        # Names are stored before their baskets, so reading them last finds them all.
         with redis_errors():
-            names = read_names(self._store)
-        departed = self._mirror.refresh()
+            tables = read_tables(self._store)
+        return Ledger(with_tables(self._baskets, tables), list(self._thinned.values()))
+
+    def _catch_up(self, first: float, last: float) -> None:
+        listed = [
+            (manifest.partition, info)
+            for manifest in read_manifests(self._store)
+            for info in manifest.blocks.values()
+            if info.baskets and info.overlaps(first, last)
+        ]
+        parts = {
+            info.id: _Part(info.id, info.lineage, max(first, info.day), min(last, info.last_day))
+            for _, info in listed
+            if not info.thinning
+        }
+        wanted = set(parts.values())
+        self._thinned = {
+            own.id: self._thinned[own.id] for _, own in listed if own.id in self._thinned
+        }
+        unread = [
+            (partition, info)
+            for partition, info in listed
+            if parts.get(info.id) not in self._rows_of and info.id not in self._thinned
+        ]
+        if not unread and wanted == self._rows_of.keys():
+            return
+
+        whole = [info for _, info in listed if not info.thinning]
+        # Format 1 did not record its lines. Room that is never written to takes no memory.
+        joiner = BasketJoiner(sum(own.baskets for own in whole), sum(map(weight_of, whole)))
+        rows_of, disturbed = {}, False
         try:
-            sums = self._advance(departed)
-        except BaseException:
-            self._start_over()
-            raise
-        baskets = replace(sums.sample.baskets, names=names)
-        if sums.thinning:
-            # Some items are now in no kept basket.
-            baskets = baskets.select(np.arange(len(baskets)))
-        days = (
-            ThinnedDay(sums.newest_day, False, sums.counts[False], baskets, 0.5**sums.thinning),
-            ThinnedDay(sums.newest_day, True, sums.counts[True], NO_BASKETS, 1),
-        )
-        return WindowCounts(NO_BASKETS, None, days, names)
+            for partition, block in self._fetch(unread):
+                with naming_damage(self._store, partition, [block.info]):
+                    if block.info.thinning:
+                        self._thinned[block.info.id] = decode_thinned(block)
+                        continue
+                    start = joiner.size
+                    joiner.add(_counted(block, first, last))
+                    rows_of[parts[block.info.id]] = start, joiner.size
+        except Superseded:
+            # What has been read is kept, so a busy consumer cannot hold a long read up for good.
+            disturbed = True
+        for part, (start, end) in self._rows_of.items():
+            if part in wanted:
+                rows_of[part] = joiner.size, joiner.size + end - start
+                joiner.add(self._baskets, start, end)
+        self._baskets, self._rows_of = concatenate([]), {}
+        self._baskets, self._rows_of = joiner.finish(), rows_of
+        if disturbed:
+            raise Superseded
 
-    def _start_over(self) -> None:
-        counted: tuple[Section, ...] = ("totals", "pairs") if self._with_counts else ()
-        self._mirror = Mirror(self._store, self._window, ("baskets", "members", *counted))
-        self._sums = _Sums()
+    def _fetch(self, blocks: list[tuple[int, BlockInfo]]) -> Iterator[tuple[int, Block]]:
+        """Small blocks go first, since they are the first to be merged away."""
+        blocks = sorted(blocks, key=lambda own: (own[1].size.bit_length() // 4, own[0]))
+        for partition, group in groupby(blocks, key=lambda own: own[0]):
+            wanted = [
+                (info, info.fields_without(*BOOKKEEPING, *(() if info.thinning else PAIR_COUNTS)))
+                for _, info in group
+            ]
+            for block in read_blocks(self._store, partition, wanted):
+                yield partition, block
 
-    def _advance(self, departed: list[MirroredBlock]) -> _Sums:
-        copies, newest = list(self._mirror.copies.values()), self._mirror.newest_day
-        thinning = max((copy.info.thinning for copy in copies), default=0)
-        new = [copy for copy in copies if not copy.marks]
-        aged = self._window.half_life_days is not None and newest != self._sums.newest_day
-        if aged or thinning < self._sums.thinning or not _absorbed(departed, new):
-            self._sums, departed, new = _Sums(), [], copies
-            for copy in copies:
-                copy.marks = []
-        sums = self._sums
-        sums.newest_day, sums.thinning = newest, thinning
 
-        renamed = np.full(sums.marks_given, -1, np.int32)
-        for mark, copy in enumerate(copies):
-            for old in copy.marks:
-                renamed[old] = mark
-            copy.marks = [mark]
-        marks, sums.marks_given = renamed[sums.marks], len(copies)
-        stays = (marks >= 0) & (sums.sample.ranks >= thinning)
-        sums.sample, sums.marks = sums.sample.keep(stays), marks[stays]
+def newest_day_of(manifests: Iterable[Manifest]) -> int:
+    """The day on which a window ends."""
+    baskets = baskets_by_day(blocks_of(manifests))
+    days = sorted(baskets)
+    return newest_day(days, [baskets[day] for day in days], time.time() // SECONDS_PER_DAY)
 
-        for portion in _portions([(copy, 1) for copy in new] + [(copy, -1) for copy in departed]):
-            self._add(portion)
-        return sums
 
-    def _add(self, signed: Sequence[tuple[MirroredBlock, int]]) -> None:
-        sums = self._sums
-        changes: defaultdict[tuple[bool, float], list[Counts]] = defaultdict(list)
-        samples, marks = [], [sums.marks]
-        for copy, sign in signed:
-            weight = self._window.weight(sums.newest_day - copy.day.day)
-            for piece in copy.pieces:
-                with naming_damage(self._store, copy.day.partition, [piece.info]):
-                    items = decode_items(piece)
-                    if self._with_counts:
-                        counts = decode_counts(piece, items).scaled(sign)
-                        changes[copy.day.bulk, weight].append(counts)
-                    if sign > 0:
-                        samples.append(decode_sample(piece, items).thinned(sums.thinning))
-                        marks.append(np.full(len(samples[-1].ranks), copy.marks[0], np.int32))
-        sums.sample, sums.marks = joined([sums.sample, *samples]), np.concatenate(marks)
-        for bulk in (False, True):
-            # Whole numbers cancel exactly, so weights come after the subtraction.
-            own = [key for key in changes if key[0] == bulk]
-            change = sum_counts([sum_counts(changes.pop(key)).scaled(key[1]) for key in own])
-            sums.counts[bulk] += change
+def stored_newest_day(store: Store) -> int:
+    with redis_errors():
+        return newest_day_of(read_manifests(store))
 
 
 def read_window(store: Store, window: WindowSettings) -> WindowCounts:
-    return LedgerReader(store, window).read()
+    return count_window(LedgerReader(store).read(), window)
 
 
 def read_baskets(store: Store, window: WindowSettings) -> tuple[Baskets, float]:
-    """The window's kept baskets, and what share of its baskets they are."""
-    view = LedgerReader(store, window, counts=False).read()
-    return view.baskets, view.sample
+    """The window's stored baskets, and what share of its baskets they are."""
+    counts = read_window(store, window)
+    return counts.baskets, counts.sample
 
 
-def _absorbed(departed: list[MirroredBlock], new: list[MirroredBlock]) -> bool:
-    """Whether each day that lost blocks has gained at least as many baskets in new ones."""
-    gain: Counter[Day] = Counter()
-    for copy in new:
-        gain[copy.day] += copy.info.baskets
-    for copy in departed:
-        gain[copy.day] -= copy.info.baskets
-    return all(baskets >= 0 for baskets in gain.values())
-
-
-def _portions(signed: list[tuple[MirroredBlock, int]]) -> list[list[tuple[MirroredBlock, int]]]:
-    """About `_BYTES_UNPACKED_AT_ONCE` at a time, each removal beside its day's last addition."""
-    portions: list[list[tuple[MirroredBlock, int]]] = []
-    size = _BYTES_UNPACKED_AT_ONCE
-    for copy, sign in sorted(signed, key=lambda entry: entry[0].day):
-        if size >= _BYTES_UNPACKED_AT_ONCE and sign > 0:
-            portions.append([])
-            size = 0
-        portions[-1].append((copy, sign))
-        size += copy.info.size
-    return portions
+def _counted(block: Block, first_day: float, last_day: float) -> Baskets:
+    rows = decode(block)
+    wanted = (rows.baskets.sizes > 0) & (first_day <= rows.days) & (rows.days <= last_day)
+    if block.info.removals:
+        wanted &= present(block.info)
+    return replace(rows.baskets, times=np.divide(rows.moments, 1000)).keep(wanted)
