@@ -7,6 +7,7 @@ import numpy as np
 
 from stream_lism.analysis.levels import Level
 from stream_lism.analysis.showing import (
+    FETCHED_AT_ONCE,
     FEWEST_SHOPPERS,
     MOST_STEPS_INTERPRETED,
     Lines,
@@ -22,8 +23,6 @@ MOST_LISTED = 3
 # Another item is listed if those baskets hold it this many times as often as others of their size.
 LEAST_LIFT = 2
 _STEPS_IN_A_TASK = 4_000_000
-# Baskets lie all over memory. Fetching this many before walking them lets their loads overlap.
-_FETCHED_AT_ONCE = 64
 
 Shares = tuple[Share, ...]
 
@@ -136,12 +135,12 @@ def _tally(lines: Lines, starts: Integers, baskets: Integers, first: int, last: 
     spans, members, _, weights, item_count = lines
     # For each item: its last shopper, counted from 1, then its baskets and its shoppers.
     row, touched = np.zeros((item_count, 3)), np.empty(item_count + 1, np.int32)
-    fetched = np.empty((_FETCHED_AT_ONCE, 4), np.int64)
+    fetched = np.empty((FETCHED_AT_ONCE, 4), np.int64)
     found, filled = np.empty((1024, 5)), 0
     for itemset in range(first, last):
         used, size = 0, 0.0
-        for begun in range(starts[itemset], starts[itemset + 1], _FETCHED_AT_ONCE):
-            some = baskets[begun : min(begun + _FETCHED_AT_ONCE, starts[itemset + 1])]
+        for begun in range(starts[itemset], starts[itemset + 1], FETCHED_AT_ONCE):
+            some = baskets[begun : min(begun + FETCHED_AT_ONCE, starts[itemset + 1])]
             for at, basket in enumerate(some):
                 fetched[at, 0], fetched[at, 1] = spans[basket, 0], spans[basket, 1]
                 fetched[at, 2] = spans[basket, 2] + 1

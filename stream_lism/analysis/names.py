@@ -7,6 +7,7 @@ itemset keeps the name that mining made of its members.
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Literal
 
 from stream_lism.baskets.batch import Baskets
@@ -129,9 +130,11 @@ def shared_words(names: Sequence[str]) -> str | None:
     >>> shared_words(["tomato soup", "tomato ketchup"]) is None
     True
     """
-    words = [_WORD.findall(name) for name in names]
-    counts = Counter(word for own in words for word in set(map(str.casefold, own)))
+    counts = Counter(chain.from_iterable(map(set, map(_WORD.findall, map(str.casefold, names)))))
+    if max(counts.values(), default=0) < _MOST * len(names):
+        return None
     common = {word for word, count in counts.items() if count >= _MOST * len(names)}
+    words = list(map(_WORD.findall, names))
     fullest = max(words, key=lambda own: len(common.intersection(map(str.casefold, own))))
     shared = list(dict.fromkeys(word for word in fullest if word.casefold() in common))
     for end in (0, -1):

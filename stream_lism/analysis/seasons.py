@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from scipy.special import xlogy
 
 from stream_lism.analysis.calendar import date_of, local_days
-from stream_lism.analysis.columns import dense_codes, one_hot, whole
+from stream_lism.analysis.columns import dense_codes, whole
 from stream_lism.analysis.showing import FEWEST_SHOPPERS, SecondPass, Shown
 from stream_lism.baskets.batch import Floats, Mask
 from stream_lism.baskets.ragged import Integers
@@ -33,16 +33,25 @@ class Weeks:
 
     def __init__(self, second: SecondPass, time_zone: str) -> None:
         days = local_days(second.baskets.times, time_zone)[second.order]
-        self.numbers, self._places = dense_codes((days + DAYS_SINCE_MONDAY) // 7)
+        self.numbers, places = dense_codes(np.floor((days + DAYS_SINCE_MONDAY) / 7))
+        # Column 0 takes the baskets with no time.
+        self._columns = (places + 1).astype(np.min_scalar_type(len(self.numbers)))
         self._weights = second.weights
 
     @cached_property
     def baskets(self) -> Floats:
-        return np.asarray(self._table.sum(0), float)
+        return np.bincount(self._columns, self._weights, len(self.numbers) + 1)[1:].astype(float)
 
     def reach(self, shown: Shown) -> Floats:
         """A row for each itemset, and a column for each week."""
-        return np.asarray((shown.matrix @ self._table).toarray(), float)
+        starts, baskets = shown.matrix.indptr, shown.matrix.indices
+        weights = (
+            np.ones(len(baskets), np.int32) if self._weights is None else self._weights[baskets]
+        )
+        shape = len(shown.reach), len(self.numbers) + 1
+        # Entries of one row and column add up.
+        table = csr_array((weights, self._columns[baskets], starts), shape).toarray()
+        return table[:, 1:].astype(float)
 
     def peaks(self, shown: Shown, reach: Floats | None = None) -> Integers:
         """Each itemset's best week in its season, as a column of `reach`; -1 if it has none."""
@@ -53,10 +62,6 @@ class Weeks:
         repeats = shown.reach / np.maximum(shown.shoppers, 1)
         peaks = season_peaks(reach, self.baskets, self.numbers, np.maximum(repeats, 1))
         return np.where(shown.shoppers >= FEWEST_SHOPPERS, peaks, -1)
-
-    @cached_property
-    def _table(self) -> csr_array:
-        return one_hot(self._places, len(self.numbers), self._weights)
 
 
 def weekly_series(second: SecondPass, itemsets: Sequence[Itemset], time_zone: str) -> list[Series]:

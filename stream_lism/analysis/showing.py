@@ -32,6 +32,8 @@ AMOUNT_STEPS = 10_000
 _SHOWINGS_AT_ONCE = 40_000_000
 _LINES_IN_A_TASK = 4_000_000
 _FEWEST_TASKS = 4
+# Baskets lie all over memory. Fetching this many before walking them lets their loads overlap.
+FETCHED_AT_ONCE = 64
 # The interpreter takes this many steps in less time than numba takes to load.
 MOST_STEPS_INTERPRETED = 100_000
 
@@ -49,17 +51,16 @@ class Lines(NamedTuple):
     item_count: int
 
 
-class _Members(NamedTuple):
-    """Itemset `s` has `items[starts[s]:starts[s + 1]]`, of which a basket must hold `needed[s]`.
+class _ItemsetsByItem(NamedTuple):
+    """Item `a` is in the itemsets `itemsets[starts[a]:starts[a + 1]]`, each of which is an entry.
 
-    Item `a` is in the itemsets `owners[owner_starts[a]:owner_starts[a + 1]]`.
+    An itemset that two members show has a head start of 1 on the way to three.
     """
 
     starts: Integers
-    items: Integers
-    needed: Integers
-    owner_starts: Integers
-    owners: Integers
+    itemsets: Integers
+    head_starts: Integers
+    itemset_count: int
 
 
 @dataclass(frozen=True)
@@ -149,22 +150,18 @@ class SecondPass:
         starts = self.starts[first : last + 1] - self.starts[first]
         items = self.members[self.starts[first] : self.starts[last]]
         shape = last - first, self.lines.item_count
-        owners = csr_array((np.ones(len(items), bool), items, starts), shape).tocsc()
-        members = _Members(
-            starts,
-            items,
-            members_needed(self.sizes[first:last]),
-            owners.indptr.astype(np.int64),
-            owners.indices.astype(np.uint32),
-        )
+        by_item = csr_array((np.arange(len(items)), items, starts), shape).tocsc()
+        head_starts = (3 - members_needed(self.sizes[first:last])).astype(np.int8)
+        entries = by_item.indptr.astype(np.uint32), by_item.indices.astype(np.uint32)
+        index = _ItemsetsByItem(*entries, head_starts, last - first)
         steps = self._steps[first:last].sum() + len(self.baskets.members)
-        shared = self.lines, members, record, steps > MOST_STEPS_INTERPRETED
+        shared = self.lines, index, record, steps > MOST_STEPS_INTERPRETED
         totals, held = np.zeros((last - first, 4)), np.zeros(len(items))
         counts: list[Integers] = []
         itemsets: list[Integers] = [np.empty(0, np.int32)]
         for part in self.executor.map(_walk_range, shared, self._tasks if last > first else []):
             totals += part[0]
-            held += part[1]
+            held[by_item.data] += part[1]
             counts.append(part[2])
             itemsets.append(part[3])
         columns = np.concatenate(itemsets)
@@ -204,57 +201,81 @@ def by_shopper(baskets: Baskets) -> tuple[Integers, Integers]:
 
 
 def _walk_range(
-    shared: tuple[Lines, _Members, bool, bool], span: tuple[int, int]
+    shared: tuple[Lines, _ItemsetsByItem, bool, bool], span: tuple[int, int]
 ) -> tuple[Floats, Floats, Integers, Integers]:
-    lines, members, record, large = shared
-    return (compiled(_walk) if large else _walk)(lines, members, span[0], span[1], record)
+    lines, index, record, large = shared
+    return (compiled(_walk) if large else _walk)(lines, index, span[0], span[1], record)
 
 
 def _walk(
-    lines: Lines, itemsets: _Members, first: int, last: int, record: bool
+    lines: Lines, index: _ItemsetsByItem, first: int, last: int, record: bool
 ) -> tuple[Floats, Floats, Integers, Integers]:
-    """Returns each itemset's reach, shoppers, amount and priced lines, and each member's baskets.
+    """Returns each itemset's reach, shoppers, amount and priced lines, and each entry's baskets.
 
     If `record`, also how many itemsets each basket shows, and which, end to end.
     """
-    spans, members, amounts, weights, item_count = lines
-    starts, items, needed, owner_starts, owners = itemsets
-    totals, held = np.zeros((len(needed), 4)), np.zeros(len(items))
-    last_shopper, line_of = np.full(len(needed), -1, np.int64), np.full(item_count, -1, np.int64)
-    # How many more members each itemset needs in this basket.
-    lacking, shown = needed.astype(np.int16), np.empty(len(needed) + 1, np.int32)
-    full = lacking.copy()
+    spans, members, amounts, weights, _ = lines
+    starts, itemsets, head_starts, count = index
+    totals, held = np.zeros((count, 4)), np.zeros(len(itemsets))
+    last_shopper, shown = np.full(count, -1, np.int32), np.empty(count, np.uint32)
+    # An itemset's members in this basket are counted up to three from the basket's own `base`,
+    # which is above all earlier counts, so that nothing needs clearing between baskets.
+    progress = np.zeros(count, np.int64)
     counts, recorded, filled = np.zeros(last - first, np.int32), np.empty(1024, np.int32), 0
-    for basket in range(first, last):
-        start, end, shopper = spans[basket, 0], spans[basket, 1], spans[basket, 2]
-        weight, found = weights[basket] if len(weights) else 1.0, 0
-        for line in range(start, end):
-            item = members[line]
-            line_of[item] = line
-            for at in range(owner_starts[item], owner_starts[item + 1]):
-                itemset = owners[np.uint64(at)]
-                lacking[itemset] -= 1
-                if lacking[itemset] == 0:
-                    shown[found] = itemset
-                    found += 1
-        for itemset in shown[:found]:
-            totals[itemset, 0] += weight
-            totals[itemset, 1] += weight * (last_shopper[itemset] != shopper)
-            last_shopper[itemset] = shopper
-            for slot in range(starts[itemset], starts[itemset + 1]):
-                line = line_of[items[slot]]
-                holds = (line >= start) & (line < end)
-                held[slot] += weight * holds
-                if len(amounts) and holds and np.isfinite(amounts[line]):
-                    totals[itemset, 2] += weight * np.rint(np.float64(amounts[line]) * AMOUNT_STEPS)
-                    totals[itemset, 3] += 1
-        for item in members[start:end]:
-            for at in range(owner_starts[item], owner_starts[item + 1]):
-                itemset = owners[np.uint64(at)]
-                lacking[itemset] = full[itemset]
-        if record and found:
-            if filled + found > len(recorded):
-                recorded = np.concatenate((recorded, np.empty(filled + found, np.int32)))
-            recorded[filled : filled + found] = shown[:found]
-            counts[basket - first], filled = found, filled + found
+    fetched, entries = np.empty((FETCHED_AT_ONCE, 2)), np.empty((1024, 3), np.uint32)
+    for begun in range(first, last, FETCHED_AT_ONCE):
+        some, room = spans[begun : min(begun + FETCHED_AT_ONCE, last)], 1
+        for at in range(len(some)):
+            if some[at, 0] < some[at, 1]:
+                fetched[at, 0] = members[some[at, 0]] + members[some[at, 1] - 1]
+                fetched[at, 1] = amounts[some[at, 0]] if len(amounts) else 0
+            room += some[at, 1] - some[at, 0]
+        if room > len(entries):
+            entries = np.empty((2 * room, 3), np.uint32)
+        # The lines whose items are in some itemset, each with its range of entries.
+        ends, used = np.zeros(len(some) + 1, np.int64), 0
+        for at in range(len(some)):
+            for line in range(some[at, 0], some[at, 1]):
+                item = np.uint32(members[line])
+                low, high = starts[item], starts[item + 1]
+                entries[used, 0], entries[used, 1], entries[used, 2] = low, high, line - some[at, 0]
+                used += int(low < high)
+            ends[at + 1] = used
+
+        for at in range(len(some)):
+            if ends[at + 1] - ends[at] < 2:
+                continue
+            base, found = 4 * (begun + at + 1), 0
+            for own in range(ends[at], ends[at + 1]):
+                for entry in range(entries[own, 0], entries[own, 1]):
+                    itemset = itemsets[np.uint64(entry)]
+                    before = max(progress[itemset], base + int(head_starts[itemset]))
+                    progress[itemset] = min(before + 1, base + 3)
+                    if before == base + 2:
+                        shown[found] = itemset
+                        found += 1
+            if not found:
+                continue
+            weight, shopper = weights[begun + at] if len(weights) else 1.0, some[at, 2]
+            for number in range(found):
+                itemset = shown[number]
+                totals[itemset, 0] += weight
+                totals[itemset, 1] += weight * (last_shopper[itemset] != shopper)
+                last_shopper[itemset] = shopper
+            for own in range(ends[at], ends[at + 1]):
+                paid = amounts[some[at, 0] + entries[own, 2]] if len(amounts) else np.nan
+                priced, steps = np.isfinite(paid), weight * np.rint(np.float64(paid) * AMOUNT_STEPS)
+                for entry in range(entries[own, 0], entries[own, 1]):
+                    itemset = itemsets[np.uint64(entry)]
+                    if progress[itemset] == base + 3:
+                        held[entry] += weight
+                        if priced:
+                            totals[itemset, 2] += steps
+                            totals[itemset, 3] += 1
+            if record:
+                if filled + found > len(recorded):
+                    recorded = np.concatenate((recorded, np.empty(filled + found, np.int32)))
+                for number in range(found):
+                    recorded[filled + number] = shown[number]
+                counts[begun + at - first], filled = found, filled + found
     return totals, held, counts, recorded[:filled].copy()
