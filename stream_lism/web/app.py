@@ -7,7 +7,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from importlib.metadata import version
 
-from fastapi import APIRouter, FastAPI, Response
+from fastapi import Depends, FastAPI, Response
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST, Counter, Histogram, generate_latest
@@ -15,13 +15,15 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from stream_lism.model.errors import NoSnapshotError
 from stream_lism.query.client import Client
-from stream_lism.web import routes
+from stream_lism.web.arguments import refuse_unknown_arguments
 from stream_lism.web.events import SnapshotEvents
 from stream_lism.web.guard import Guard
 from stream_lism.web.problems import answer_problems, possible
 from stream_lism.web.replies import Health, Reply, described, schemas
 from stream_lism.web.report import PAGE
+from stream_lism.web.routes import analysis, items, itemsets, service
 from stream_lism.web.snapshot_cache import SnapshotCache
+from stream_lism.web.work_queue import WorkQueue
 
 REQUESTS = Counter("lism_web_requests", "HTTP requests answered.", ["route", "status"])
 SECONDS = Histogram("lism_web_request_seconds", "Time until an answer begins.", ["route"])
@@ -44,12 +46,15 @@ def make_app(
         redoc_url=None,
         redirect_slashes=False,
     )
-    api = APIRouter(prefix="/api", responses=possible(400, 401, 414, 422, 503))
-    cache = SnapshotCache(client)
-    routes.itemset_routes(api, cache)
-    routes.item_routes(api, cache)
-    routes.feed_routes(api, cache, SnapshotEvents(client, stopping))
-    app.include_router(api)
+    app.state.client, app.state.events = client, SnapshotEvents(client, stopping)
+    app.state.cache, app.state.queue = SnapshotCache(client), WorkQueue()
+    for subject in (itemsets, items, analysis, service):
+        app.include_router(
+            subject.router,
+            prefix="/api",
+            dependencies=[Depends(refuse_unknown_arguments)],
+            responses=possible(400, 401, 414, 422, 429, 503),
+        )
     _add_probes(app, client)
     _add_page(app)
     answer_problems(app)

@@ -19,7 +19,7 @@ _MEANINGS = {
     413: "The body is too large.",
     414: "The address is too long.",
     422: "An argument is wrong, or past a limit.",
-    429: "Too many requests for rules are waiting.",
+    429: "Too many costly requests are waiting.",
     503: "There is no snapshot yet (`no_snapshot`), or the store is away (`outage`) or at fault.",
 }
 

@@ -1,12 +1,16 @@
 """Serving the application from a thread."""
 
+import asyncio
 import errno
 import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import ClassVar
 
+import h11
 import uvicorn
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from stream_lism.model.errors import LismError, SettingsError
 from stream_lism.query.client import Client
@@ -15,12 +19,62 @@ from stream_lism.web.app import make_app
 from stream_lism.web.guard import is_loopback
 
 GRACE_SECONDS = 3
+REQUEST_SECONDS = 10
+# Together these keep the open sockets well under the usual limit of 1,024 files.
+MOST_UNFINISHED = 256
+ACCEPTED_AT_ONCE = 64
+
+
+class TimedConnection(H11Protocol):
+    """An HTTP connection that is closed if its request does not arrive whole in time.
+
+    uvicorn times only the silence between requests. When too many connections are unfinished,
+    the oldest is closed early. Unlike httptools, h11 also limits the size of the headers.
+    """
+
+    deadlines: ClassVar[dict["TimedConnection", asyncio.TimerHandle]]
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._time_request()
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        self._time_request()
+
+    def on_response_complete(self) -> None:
+        super().on_response_complete()
+        self._time_request()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._stop_timing()
+        super().connection_lost(exc)
+
+    def _time_request(self) -> None:
+        if self.transport.is_closing() or self.conn.their_state not in (h11.IDLE, h11.SEND_BODY):
+            self._stop_timing()
+        elif self not in self.deadlines:
+            self.deadlines[self] = self.loop.call_later(REQUEST_SECONDS, self._give_up)
+            if len(self.deadlines) > MOST_UNFINISHED:
+                next(iter(self.deadlines))._give_up()
+
+    def _stop_timing(self) -> None:
+        if deadline := self.deadlines.pop(self, None):
+            deadline.cancel()
+
+    def _give_up(self) -> None:
+        self._stop_timing()
+        self.transport.close()
 
 
 @contextmanager
 def running(client: Client, settings: WebSettings) -> Iterator[str]:
     """Serve the page and the API until the block ends. Gives the page's address."""
     token = settings.token.get_secret_value() if settings.token else ""
+
+    class ServerConnection(TimedConnection):
+        deadlines: ClassVar = {}
+
     with _listen(settings, guarded=bool(token)) as listener:
         address, port = listener.getsockname()[:2]
         local_names = {"localhost", settings.host.lower()} if is_loopback(address) else None
@@ -28,7 +82,8 @@ def running(client: Client, settings: WebSettings) -> Iterator[str]:
         server = uvicorn.Server(
             uvicorn.Config(
                 make_app(client, token, local_names, stopping),
-                http="h11",  # Unlike httptools, it limits the size of the headers.
+                http=ServerConnection,
+                backlog=ACCEPTED_AT_ONCE,
                 ws="none",
                 lifespan="off",
                 log_config=None,
@@ -46,6 +101,8 @@ def running(client: Client, settings: WebSettings) -> Iterator[str]:
                 thread.join(0.01)
                 if not thread.is_alive():
                     raise LismError("the web server could not start; the log says why")
+            # asyncio uses `backlog` for the kernel's queue too, which should hold a whole burst.
+            listener.listen(socket.SOMAXCONN)
             yield _page_address(settings.host, port)
         finally:
             stopping.set()

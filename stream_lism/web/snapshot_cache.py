@@ -1,85 +1,123 @@
-"""What the server keeps of the current snapshot, so that a request need not read it all again."""
+"""What the server keeps of each scope's snapshot, so that a request need not work it out again."""
 
 import threading
-from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
+import time
+from collections.abc import Callable, Hashable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, TypeVar
 
-from fastapi import HTTPException
-
-from stream_lism.model.changes import Change
 from stream_lism.model.results import SnapshotInfo
+from stream_lism.model.scope import Scope
+from stream_lism.query.answers import Answers
 from stream_lism.query.client import Client
-from stream_lism.web.listing import Directory, Listing
+from stream_lism.web.listing import Directory, Listing, item_sales
+from stream_lism.web.replies import Stated
 
-if TYPE_CHECKING:
-    from stream_lism.mining.frequent.results import Rules
+Value = TypeVar("Value")
+# Waits for a request's turn in the queue of costly work.
+Turn = Callable[[], AbstractContextManager[None]]
 
-MOST_RULE_ITEMS = 5
-MOST_RULES = 100_000
-MOST_IN_LINE = 4
+MOST_SCOPES = 8
+MOST_RESULTS = 64
+# Which items sell best changes slowly, and counting them reads every basket.
+SALES_HOLD_SECONDS = 600
 
 
-class CachedSnapshot(Listing):
-    """A snapshot's itemsets, and its other tables once somebody asks for them."""
+class CachedSnapshot:
+    """One scope's answers as of one published snapshot, with the results already worked out."""
 
-    def __init__(self, client: Client, info: SnapshotInfo) -> None:
-        found = client.itemsets()
-        super().__init__(info, found)
-        self.notes = found.notes
-        self._client = client
+    def __init__(self, answers: Answers, published: SnapshotInfo) -> None:
+        self.answers = answers
+        self.published = published
+        self.checked = time.monotonic()
+        self.stated = Stated.of(answers)
+        self.sales: tuple[float, dict[str, int]] | None = None
+        self._reading = threading.Lock()
+        self._listing: Listing | None = None
+        self._names: dict[str, str] | None = None
+        # Each key's list is empty until its result is known.
+        self._results: Callable[[Hashable], list[Any]] = lru_cache(MOST_RESULTS)(lambda _: [])
 
-    @cached_property
-    def directory(self) -> Directory:
-        return Directory(self._client.item_names(), self.itemsets)
+    def listing(self) -> Listing:
+        with self._reading:
+            while self._listing is None:
+                info, found = self.answers.snapshot(), self.answers.itemsets()
+                if self.answers.snapshot() == info:  # Or else the worker published in between.
+                    self._listing = Listing(info, found)
+            return self._listing
 
-    @cached_property
-    def changes(self) -> list[Change]:
-        return self._client.changes()
+    def item_names(self) -> dict[str, str]:
+        with self._reading:
+            if self._names is None:
+                self._names = self.answers.item_names()
+            return self._names
+
+    def result(self, key: Hashable, work: Callable[[], Value], turn: Turn) -> Value:
+        """A known result at once; otherwise after a turn, by when someone may have asked too."""
+        known: list[Value] = self._results(key)
+        if not known:
+            with turn():
+                if not known:
+                    known.append(work())
+        return known[0]
+
+    def directory(self, turn: Turn) -> Directory:
+        def build() -> Directory:
+            if not self.sales or time.monotonic() - self.sales[0] > SALES_HOLD_SECONDS:
+                self.sales = time.monotonic(), item_sales(self.answers)
+            return Directory(self.item_names(), self.sales[1])
+
+        return self.result("directory", build, turn)
+
+
+@dataclass
+class _Slot:
+    """The place of one scope's latest `CachedSnapshot`."""
+
+    cached: CachedSnapshot | None = None
+    lock: threading.Lock = field(default_factory=threading.Lock)
 
 
 class SnapshotCache:
-    """Holds the current snapshot. Each request first checks its version, so none is stale."""
-
-    def __init__(self, client: Client) -> None:
-        self.client = client
-        self._cached: CachedSnapshot | None = None
-        self._loading = threading.Lock()
-
-    def current(self) -> CachedSnapshot:
-        info, cached = self.client.snapshot(), self._cached
-        if cached is not None and cached.info == info:
-            return cached
-        with self._loading:
-            # Looks again after loading: the worker may have published in between.
-            while self._cached is None or self._cached.info != info:
-                cached = CachedSnapshot(self.client, info)
-                if (info := self.client.snapshot()) == cached.info:
-                    self._cached = cached
-            return self._cached
-
-
-class RuleCache:
-    """The last few answers about rules. Each costs a pass over the baskets, so requests queue."""
+    """The latest `CachedSnapshot` of the scopes that were last asked for."""
 
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._line = threading.BoundedSemaphore(MOST_IN_LINE)
-        self._turn = threading.Lock()
-        self._remembered = lru_cache(maxsize=8)(self._work_out)
+        self._slots = lru_cache(MOST_SCOPES)(lambda view, scope: _Slot())
 
-    def rules(self, min_support: float, min_confidence: float, max_size: int) -> "Rules":
-        # A long queue would use up the threads that the other routes need.
-        if not self._line.acquire(blocking=False):
-            raise HTTPException(429, "other rules are being worked out; try again in a moment")
-        try:
-            with self._turn:
-                snapshot = self._client.snapshot()
-                return self._remembered(snapshot, min_support, min_confidence, max_size)
-        finally:
-            self._line.release()
+    def sources(self, view: str | None, scope: Scope) -> tuple[Answers, Client]:
+        """A scope's answers, and the published snapshot that they are or that they narrow.
 
-    def _work_out(
-        self, snapshot: SnapshotInfo, min_support: float, min_confidence: float, max_size: int
-    ) -> "Rules":
-        """`snapshot` is only the key under which the answer is kept."""
-        return self._client.rules(min_support, min_confidence, max_size=max_size, limit=MOST_RULES)
+        The worker keeps some scopes current. Any other is mined here, from the ledger.
+        """
+        source = self._client.view(view) if view else self._client
+        answers = source.scoped(scope)
+        publisher = answers if isinstance(answers, Client) else source
+        assert isinstance(publisher, Client)
+        return answers, publisher
+
+    def current(self, view: str | None, scope: Scope, turn: Turn, stale: float) -> CachedSnapshot:
+        """It is checked against Redis, unless that was done in the last `stale` seconds."""
+        slot = self._slots(view, scope)
+        if (seen := slot.cached) and time.monotonic() - seen.checked < stale:
+            return seen
+        answers, publisher = self.sources(view, scope)
+        kept, published = answers is publisher, publisher.snapshot()
+        if seen and seen.published == published:
+            seen.checked = time.monotonic()
+            return seen
+        with slot.lock if kept else turn():
+            if (last := slot.cached) and last is not seen and _no_older(last, published):
+                return last
+            cached = CachedSnapshot(answers, published)
+            cached.sales = last.sales if last else None
+            if not kept:
+                cached.listing()
+            slot.cached = cached
+            return cached
+
+
+def _no_older(cached: CachedSnapshot, published: SnapshotInfo) -> bool:
+    return cached.published.created >= published.created

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from benchmarks.chromium import chromium
 from stream_lism.settings.web import WebSettings
 from stream_lism.web.server import running
+from tests.web.grocer import open_grocer
 from tests.web.shop import TOKEN, Shop
 
 expect.set_options(timeout=20_000)
@@ -22,6 +23,13 @@ def served(shop):
 def shop():
     """Shared, so tests only read it."""
     with served(Shop().open()) as shop:
+        yield shop
+
+
+@pytest.fixture(scope="package")
+def grocer(tmp_path_factory):
+    """Shared, so tests only read it."""
+    with served(open_grocer(tmp_path_factory.mktemp("grocer"))) as shop:
         yield shop
 
 
@@ -50,7 +58,7 @@ def api(shop):
         yield api
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     with chromium() as browser:
         yield browser

@@ -14,7 +14,7 @@ from stream_lism.storage.kafka.memory import MemoryBroker
 from stream_lism.storage.redis.connection import Store
 from stream_lism.storage.redis.snapshot.exclusions import add_exclusions
 
-TOKEN = "open+sesame/="
+TOKEN = "open+ses&ame#%41/="
 MARKUP = "<img src=x onerror=alert(1)>"
 SCRIPT = "</script><!--<script>alert(2)"
 SLASHED = "mince 50/50 #1 & co?"
@@ -22,9 +22,13 @@ SLASHED = "mince 50/50 #1 & co?"
 TACOS = ("taco shells", "salsa", SLASHED, "jalapeño")
 PICNIC = ("hamper", "blanket", "lemonade", "quiche", "napkins", "strawberries")
 FORMULA = ('=HYPERLINK("x")', "@cell")
+SPELLINGS = ("İNCİR reçeli", "Women's socks")
+PLUSSED = ("2 + 1 shampoo", "חלב 3% טרי", "towel")
 INTENTS = [
     TACOS,
     FORMULA,
+    SPELLINGS,
+    PLUSSED,
     (MARKUP, SCRIPT, "plain"),
     ("pasta", "sauce", "parmesan"),
     ("pasta", "sauce", "pecorino"),
@@ -50,13 +54,16 @@ class Shop:
 
     def sell(self, baskets):
         """Count the baskets and publish a snapshot."""
+        self.send([{"items": items} for items in baskets])
+        self.publish()
+
+    def send(self, orders):
+        """Count these messages."""
         topic = self.settings.kafka.input_topic
         self.broker.ensure(topic)
-        messages = [Message(None, json.dumps({"items": items}).encode()) for items in baskets]
-        self.broker.writer().send(topic, messages)
-        self.sent += len(baskets)
+        self.broker.writer().send(topic, [Message(None, json.dumps(o).encode()) for o in orders])
+        self.sent += len(orders)
         Consumer(self.settings, self.broker, self.store, until_caught_up=True).run()
-        self.publish()
 
     def exclude(self, *items):
         add_exclusions(self.store, items)

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 import httpx
 import pytest
 
-from stream_lism.web.snapshot_cache import MOST_IN_LINE
+from scripts.servers.process import wait_until
 from tests.web.shop import FORMULA, MARKUP, PICNIC, SLASHED, TACOS, baskets_of
 
 
@@ -40,6 +40,7 @@ def test_pages_join_up(api):
 @pytest.mark.parametrize(
     ("order", "key"),
     [
+        ("reach", lambda row: -row["reach"]),
         ("support", lambda row: -row["support"]),
         ("score", lambda row: -row["score"]),
         ("size", lambda row: -len(row["items"])),
@@ -51,7 +52,7 @@ def test_sorting_keeps_rank_among_equals(api, order, key):
     assert get(api, "/api/itemsets", limit=1000, sort=order)["itemsets"] == sorted(ranked, key=key)
 
 
-@pytest.mark.parametrize("search", ["salsa", "SALSA  taco", "jalapen\u0303o"])
+@pytest.mark.parametrize("search", ["salsa", "SALSA  taco", "jalapen\u0303o", "JALAPENO"])
 def test_search_needs_every_word_in_any_case_or_composition(api, search):
     assert names(get(api, "/api/itemsets", search=search)) == [set(TACOS)]
     assert get(api, "/api/itemsets", search=f"{search} zebra")["total"] == 0
@@ -63,7 +64,7 @@ def test_an_awkward_item_works_in_every_route(api, shop, item):
     other, *_ = rest = [member for member in itemset["items"] if member != item]
     detail = get(api, "/api/itemset", id=itemset["id"])
     assert sum(item in link["items"] for link in detail["links"]) == len(rest)
-    assert get(api, "/api/items", search=item)["items"][0] == {"item": item, "name": item}
+    assert get(api, "/api/items", search=item)["items"][0]["item"] == item
     assert {row["item"] for row in get(api, "/api/related", item=item)["neighbours"]} == set(rest)
     assert item in get(api, "/api/substitutes", item=item)["notes"][0]
     assert api.post("/api/names", json={"items": [item]}).json()["items"][0]["item"] == item
@@ -101,6 +102,8 @@ def test_csv_holds_the_selection_and_no_formula(api):
         ("/api/itemsets?limit=1001", "limit"),
         ("/api/itemsets?sort=price", "sort"),
         ("/api/related", "item"),
+        ("/api/related?item=tea&item=jam", "item"),
+        ("/api/itemsets?from=March", "from"),
         ("/api/rules?min_support=nan", "min_support"),
         ("/api/rules?max_size=9", "max_size"),
     ],
@@ -112,24 +115,89 @@ def test_a_wrong_argument_is_named(api, path, culprit):
 
 
 def test_rules_past_the_limit_are_refused_with_a_support_that_works(api, monkeypatch):
-    monkeypatch.setattr("stream_lism.web.snapshot_cache.MOST_RULES", 100)
+    monkeypatch.setattr("stream_lism.web.routes.analysis.MOST_RULES", 100)
     reply = api.get("/api/rules", params={"min_support": 2})
     assert reply.status_code == 422
     workable = re.search(r"support of (\d+) works", reply.json()["message"])[1]
     assert get(api, "/api/rules", min_support=workable)["total"] <= 100
 
 
-def test_a_queue_for_rules_is_short_and_holds_up_nothing_else(api, shop, monkeypatch):
-    release, rules = threading.Event(), shop.client.rules
-    monkeypatch.setattr(shop.client, "rules", lambda *a, **k: release.wait(30) and rules(*a, **k))
-    with ThreadPoolExecutor(MOST_IN_LINE + 1) as pool:
-        asked = [pool.submit(api.get, "/api/rules?min_support=7") for _ in range(MOST_IN_LINE + 1)]
+@pytest.fixture
+def held_up(shop, monkeypatch):
+    """Makes `explain` wait until the event is set. The list has the first item of each call."""
+    release, calls, explain = threading.Event(), [], shop.client.explain
+
+    def wait_then_explain(a, b):
+        calls.append(a)
+        release.wait(60)
+        return explain(a, b)
+
+    monkeypatch.setattr(shop.client, "explain", wait_then_explain)
+    monkeypatch.setattr("stream_lism.web.work_queue.MOST_QUEUED", 3)
+    yield release, calls
+    release.set()
+
+
+def test_costly_routes_share_one_short_queue_that_holds_up_nothing_else(api, held_up):
+    release, calls = held_up
+    get(api, "/api/rules", min_support=11)
+    with ThreadPoolExecutor(4) as pool:
+        asked = [pool.submit(api.get, "/api/explain?a=salsa&b=pasta") for _ in range(4)]
         try:
             assert next(as_completed(asked)).result().status_code == 429
-            assert get(api, "/api/itemsets")["total"]
+            for costly in ("rules?min_support=7", "count?item=salsa", "itemsets?from=2020-01-01"):
+                assert api.get(f"/api/{costly}").json()["error"] == "too_many_requests"
+            for cheap in ("/api/itemsets", "/readyz", "/api/rules?min_support=11"):
+                assert api.get(cheap).status_code == 200
+            assert len(calls) <= 1
         finally:
             release.set()
-    assert sum(reply.result().status_code == 200 for reply in asked) == MOST_IN_LINE
+    assert sum(reply.result().status_code == 200 for reply in asked) == 3
+
+
+def test_a_request_whose_client_has_left_gives_up_its_place(api, held_up):
+    release, calls = held_up
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(get, api, "/api/explain", a="first", b="salsa")
+        wait_until(lambda: calls, "the first request to start")
+        for _ in range(2):
+            with pytest.raises(httpx.ReadTimeout):
+                api.get("/api/explain?a=left&b=salsa", timeout=0.3)
+        dropped = 'lism_web_requests_total{route="explain",status="408"} 2.0'
+        wait_until(lambda: dropped in api.get("/metrics").text, "both to be dropped")
+        release.set()
+    assert first.result() and get(api, "/api/explain", a="last", b="salsa")
+    assert calls == ["first", "last"]
+
+
+def test_no_route_ignores_an_unknown_argument(api):
+    for path, operations in get(api, "/openapi.json")["paths"].items():
+        for method in operations if path.startswith("/api/") else ():
+            reply = api.request(method, path, params={"colour": "red"}, json={})
+            assert (reply.status_code, reply.json()["message"][:7]) == (422, "colour:"), path
+    for path, body in (("suggest", {"cart": []}), ("names", {"items": []})):
+        reply = api.post(f"/api/{path}", json=body | {"colour": "red"})
+        assert (reply.status_code, reply.json()["message"][:7]) == (422, "colour:")
+
+
+def test_a_product_box_offers_best_sellers_first_and_tells_of_the_rest(empty_shop):
+    rare = [[f"milk {n} of the rare kind", f"jam {n}"] for n in range(12)]
+    common = baskets_of(["whole milk"], 50) + baskets_of(["buttermilk"], 90)
+    empty_shop.sell(rare * 5 + common + baskets_of(["milk"], 2))
+    with httpx.Client(base_url=empty_shop.address) as api:
+        found = get(api, "/api/items", search="milk")
+    assert found["items"][0] == {"item": "whole milk", "name": "whole milk", "baskets": 50}
+    assert (len(found["items"]), found["total"]) == (10, 15)
+
+
+def test_a_hung_redis_is_told_as_an_outage(api, shop, monkeypatch):
+    answered = threading.Event()
+    monkeypatch.setattr(shop.client, "status", lambda: answered.wait(60))
+    monkeypatch.setattr("stream_lism.web.routes.service.STATUS_SECONDS", 0.1)
+    try:
+        assert api.get("/api/status").json()["error"] == "outage"
+    finally:
+        answered.set()
 
 
 def test_a_cart_of_broken_text_is_refused(api):

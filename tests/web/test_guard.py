@@ -4,6 +4,7 @@ import signal
 import socket
 import subprocess
 import sys
+from contextlib import ExitStack
 from urllib.parse import urlsplit
 
 import httpx
@@ -64,6 +65,41 @@ def test_request_sizes_are_limited(api):
     assert api.post("/api/suggest", content=body, headers=headers).status_code == 413
     assert api.post("/api/suggest", content=iter([body]), headers=headers).status_code == 413
     assert api.get("/api/itemset", params={"id": "x" * MAX_ADDRESS_BYTES}).status_code == 414
+
+
+HALF_SENT = (
+    b"",
+    b"GET /livez HTTP/1.1\r\nHost: loc",
+    b"POST /api/suggest HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n{",
+)
+
+
+def half_sent(stack, address, text):
+    connection = socket.create_connection(("127.0.0.1", urlsplit(address).port), timeout=30)
+    connection.sendall(text)
+    return stack.enter_context(connection)
+
+
+def test_a_half_sent_request_times_out_but_a_long_answer_does_not(shop, monkeypatch):
+    monkeypatch.setattr("stream_lism.web.server.REQUEST_SECONDS", 0.5)
+    with ExitStack() as stack:
+        whole = b"GET /api/events HTTP/1.1\r\nHost: localhost\r\n\r\n"
+        stream = half_sent(stack, shop.address, whole)
+        for connection in [half_sent(stack, shop.address, text) for text in HALF_SENT]:
+            assert connection.recv(100) == b""
+        stream.settimeout(0.3)
+        with pytest.raises(TimeoutError):
+            while stream.recv(10_000):
+                pass
+
+
+def test_too_many_half_sent_requests_lose_the_oldest(shop, api, monkeypatch):
+    monkeypatch.setattr("stream_lism.web.server.REQUEST_SECONDS", 600)
+    monkeypatch.setattr("stream_lism.web.server.MOST_UNFINISHED", 5)
+    with ExitStack() as stack:
+        connections = [half_sent(stack, shop.address, HALF_SENT[0]) for _ in range(20)]
+        assert [connection.recv(100) for connection in connections[:15]] == [b""] * 15
+        assert api.get("/livez").status_code == 200
 
 
 def test_every_answer_carries_the_policy(api):

@@ -1,5 +1,4 @@
 import csv
-import json
 
 import pytest
 from playwright.sync_api import expect
@@ -7,7 +6,9 @@ from playwright.sync_api import expect
 from stream_lism.settings.web import WebSettings
 from stream_lism.web.report import write_report
 from stream_lism.web.server import running
-from tests.web.shop import MARKUP, PICNIC, SCRIPT, SLASHED, TACOS, TOKEN, baskets_of
+from tests.web.shop import MARKUP, PICNIC, PLUSSED, SCRIPT, SLASHED, TACOS, TOKEN, baskets_of
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -39,10 +40,9 @@ def test_search_then_open_an_itemset_and_an_item(either):
     either.locator(".row").click()
     expect(either.locator(".node")).to_have_count(len(TACOS))
     assert set(either.locator(".node").all_inner_texts()) == set(TACOS)
-    expect(either.locator(".plot line")).to_have_count(len(TACOS) * (len(TACOS) - 1) // 2)
-    either.locator(".node", has_text=SLASHED).click()
+    either.locator(".members a", has_text=SLASHED).click()
     expect(either.locator(".detail h2")).to_have_text(SLASHED)
-    expect(either.locator(".node")).to_have_count(len(TACOS) - 1)
+    expect(either.locator(".detail tbody tr:visible")).to_have_count(len(TACOS) - 1)
     either.reload()
     expect(either.locator(".detail h2")).to_have_text(SLASHED)
     expect(either.get_by_role("searchbox")).to_have_value("JALAPEÑO salsa")
@@ -52,7 +52,7 @@ def test_markup_in_a_name_stays_text(either):
     search(either, "onerror")
     expect(either.locator(".row")).to_contain_text(MARKUP)
     expect(either.locator(".row")).to_contain_text(SCRIPT)
-    either.locator(".node", has_text=MARKUP).click()
+    either.locator(".node a", has_text=MARKUP).click()
     expect(either.locator(".detail h2")).to_have_text(MARKUP)
     expect(either.locator("img[src=x], body script")).to_have_count(0)
 
@@ -66,9 +66,9 @@ def test_sort_page_and_export(either, shop):
     with either.expect_download() as download:
         either.get_by_role("button", name="Export CSV").click()
     with download.value.path().open(encoding="utf-8-sig", newline="") as file:
-        assert [set(json.loads(row["items"])) for row in csv.DictReader(file)] == [set(TACOS)]
+        assert [set(row["items"].split(" | ")) for row in csv.DictReader(file)] == [set(TACOS)]
     either.get_by_role("searchbox").fill("zebra")
-    expect(either.get_by_text("No itemset matches")).to_be_visible()
+    expect(either.get_by_text("Nothing matches")).to_be_visible()
 
 
 def test_a_cart_is_completed(page, shop):
@@ -90,10 +90,12 @@ def test_a_pair_is_explained(page, shop):
     page.goto(shop.address + "#view=pair")
     pick(page, "First item", SLASHED)
     pick(page, "Second item", MARKUP)
-    expect(page.locator(".verdict")).to_contain_text("Not linked")
-    expect(page.locator(".verdict")).to_contain_text(shop.client.explain(SLASHED, MARKUP).verdict)
+    expect(page.locator(".verdict")).to_contain_text("They do not go together")
+    expect(page.locator(".reading details")).to_contain_text(
+        shop.client.explain(SLASHED, MARKUP).verdict
+    )
     pick(page, "Second item", "salsa")
-    expect(page.locator(".verdict strong")).to_have_text("Linked")
+    expect(page.locator(".verdict strong")).to_have_text("They go together")
 
 
 def test_the_keyboard_is_enough(page, shop):
@@ -111,8 +113,8 @@ def test_the_keyboard_is_enough(page, shop):
 
     page.get_by_role("link", name="Cart", exact=True).press("Enter")
     expect(page.get_by_role("combobox", name="Add an item")).to_be_visible()
-    for key in ("Tab", "Tab"):
-        page.keyboard.press(key)
+    while not page.locator("[role=combobox]:focus").count():
+        page.keyboard.press("Tab")
     page.keyboard.type("jalap\n")
     expect(page.locator(".held .grow")).to_have_text(["jalapeño"])
 
@@ -126,7 +128,7 @@ def test_a_phone_shows_list_or_details_and_keeps_the_place(page, shop):
     expect(page.locator(".detail")).to_be_hidden()
     row.click()
     expect(row).to_be_hidden()
-    page.get_by_role("link", name="All itemsets").click()
+    page.get_by_role("link", name="Back to the list").click()
     expect(row).to_be_focused()
     assert row.bounding_box() == before
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
@@ -137,9 +139,8 @@ def test_a_live_update_arrives_and_the_reader_keeps_their_place(page, own_shop):
     key = page.locator(".row").nth(30).get_attribute("data-key")
     row = page.locator(f'.row[data-key="{key}"]')
     row.focus()
-    expect(page.locator(".light")).to_contain_text("version 1")
+    expect(page.locator(".of-pairs table")).to_be_visible()
     before = row.bounding_box()["y"]
-    page.route("**/api/status?", lambda route: None)  # Leaves the news to the stream alone.
 
     own_shop.sell(baskets_of(PICNIC))
     expect(page.locator(".row").first).to_contain_text("hamper")
@@ -153,7 +154,7 @@ def test_changed_and_retired_itemsets_are_told(page, own_shop):
     page.goto(f"{own_shop.address}#set={marked.id}")
     expect(page.locator(".detail h2")).to_have_text(marked.name)
     own_shop.exclude(*marked.items, "salsa")
-    expect(page.get_by_text("This itemset has been retired")).to_be_visible()
+    expect(page.get_by_text("This mission has been retired")).to_be_visible()
     page.get_by_role("link", name="Changes").click()
     expect(page.locator(".line", has=page.locator(".changed"))).to_contain_text("Lost salsa")
     page.get_by_role("link", name="Retired").click()
@@ -163,12 +164,12 @@ def test_changed_and_retired_itemsets_are_told(page, own_shop):
 def test_waiting_outage_and_disconnection_say_so_and_pass(page, empty_shop):
     with running(empty_shop.client, WebSettings(port=0)) as address:
         page.goto(address)
-        expect(page.get_by_text("Waiting for the first snapshot")).to_be_visible()
+        expect(page.get_by_text("No results yet")).to_be_visible()
         empty_shop.open()
         expect(page.locator(".row")).to_have_count(50)
         with empty_shop.store_away():
-            expect(page.locator(".light")).to_have_text("Store away")
-        expect(page.locator(".light")).to_contain_text("Live")
+            expect(page.locator(".banner strong")).to_have_text("The database is not answering.")
+        expect(page.locator(".light")).to_have_attribute("data-state", "well")
     expect(page.locator(".banner")).to_contain_text("The server is not answering")
     expect(page.locator(".row")).to_have_count(50)
 
@@ -177,7 +178,7 @@ def test_one_lost_request_is_made_again(page, shop):
     page.route("**/api/itemsets?*", lambda route: route.abort())
     page.goto(shop.address)
     expect(page.locator(".notice", has_text="The server is not answering")).to_be_visible()
-    expect(page.locator(".light")).to_contain_text("Live")
+    expect(page.locator(".light")).to_have_attribute("data-state", "well")
     page.unroute_all()
     expect(page.locator(".row")).to_have_count(50)
 
@@ -202,3 +203,133 @@ def test_the_page_asks_for_the_token_or_takes_it_from_a_link(page, locked_addres
     page.goto(f"{locked_address}#search=salsa&token={TOKEN}")
     expect(page.locator(".row")).to_have_count(1)
     assert page.url == f"{locked_address}#search=salsa"
+
+
+def test_a_token_added_to_a_shared_cart_signs_in_and_vanishes(page, locked_address):
+    page.goto(f"{locked_address}#view=cart&cart=salsa#token={TOKEN}")
+    expect(page.locator(".suggestions li").first).to_be_visible()
+    expect(page.locator(".held .grow")).to_have_text(["salsa"])
+    assert page.url == f"{locked_address}#view=cart&cart=salsa"
+
+
+def test_a_search_ignores_accents_and_marks_each_match(either):
+    for typed, found in (("jalapeno", "jalapeño"), ("incir", "İNCİR"), ("women\u2019s", "Women's")):
+        either.get_by_role("searchbox").fill(typed)
+        expect(either.locator(".row mark")).to_have_text([found])
+    for member in TACOS:
+        either.get_by_role("searchbox").fill(member.split()[0])
+        expect(either.locator(".row mark")).to_have_text([member.split()[0]])
+
+
+def test_a_plus_in_a_name_is_no_joint_and_each_name_has_its_own_direction(either):
+    search(either, "shampoo")
+    title = either.locator(".row .title")
+    assert set(title.locator("bdi").all_inner_texts()) == set(PLUSSED)
+    expect(title.locator(".joint")).to_have_count(2)
+    expect(title.locator("q")).to_have_text("2 + 1 shampoo")
+    expect(title.locator("bdi", has_text="3%")).to_have_css("direction", "rtl")
+
+
+def test_back_returns_to_the_itemset_that_was_shown(either):
+    either.locator(".row").nth(1).click()
+    either.go_back()
+    search(either, "onerror")
+    either.locator(".members a", has_text="plain").click()
+    expect(either.locator(".detail h2")).to_have_text("plain")
+    assert either.url.endswith("#search=onerror&item=plain")
+    either.go_back()
+    expect(either.locator(".detail h2")).to_contain_text(MARKUP)
+    assert either.url.endswith("#search=onerror")
+
+
+def test_a_double_click_moves_one_product(page, shop):
+    def slowly_twice(button):
+        box = button.bounding_box()
+        page.mouse.move(box["x"] + 10, box["y"] + 10)
+        for clicks in (1, 2):
+            page.mouse.down(click_count=clicks)
+            page.mouse.up(click_count=clicks)
+            expect(page.locator("[aria-busy]")).to_have_count(0)
+            page.wait_for_timeout(200)
+
+    page.goto(shop.address + "#view=cart&cart=salsa&cart=pasta&cart=plain")
+    slowly_twice(page.locator(".suggestions button").first)
+    assert page.url.count("cart=") == 4
+    slowly_twice(page.locator(".held button").first)
+    assert page.url.count("cart=") == 3
+
+
+def test_neither_a_typo_nor_an_empty_field_gets_into_the_cart(page, shop):
+    page.goto(shop.address + "#view=cart&cart=")
+    box = page.get_by_role("combobox", name="Add an item")
+    box.fill("salza")
+    box.press("Enter")
+    expect(page.get_by_text("No item matches")).to_be_visible()
+    expect(page.get_by_text("The cart is empty", exact=True)).to_be_visible()
+    expect(page.locator(".suggestions li").first).to_be_visible()
+    box.fill("aisle")
+    expect(page.get_by_text("112 more match")).to_be_visible()
+
+
+@pytest.fixture
+def named_shop(empty_shop):
+    """Two products are called Cola."""
+    lines = [{"id": id, "name": name} for id, name in (("1", "Cola"), ("2", "Cola"), ("3", "Rum"))]
+    empty_shop.settings = empty_shop.settings.updated(feed={"item": "id", "name": "name"})
+    empty_shop.sell(baskets_of(lines) + baskets_of([{"id": "x"}, {"id": "y"}], 200))
+    return empty_shop
+
+
+def test_products_of_one_name_are_told_apart(page, named_shop):
+    page.goto(named_shop.address + "#view=cart&cart=1&cart=3")
+    expect(page.locator(".held .grow")).to_have_text(["Cola 1", "Rum"])
+    expect(page.locator(".suggestions b").first).to_have_text("Cola 2")
+    page.goto(named_shop.address + "#item=3")
+    expect(page.locator(".detail tbody th")).to_have_text(["Cola 1", "Cola 2"])
+
+
+@pytest.mark.parametrize("view", ["cart&cart=1&cart=3", "pair&a=1&b=3"])
+def test_a_cart_or_a_pair_stays_while_redis_or_the_server_is_away(page, named_shop, view):
+    content = page.locator("main > :last-child")
+
+    def expect_it_to_stay(cause):
+        expect(page.locator(".banner")).to_contain_text(cause)
+        with page.expect_request("**/api/status?"):
+            page.evaluate("dispatchEvent(new Event('hashchange'))")
+        assert content.inner_text() == before
+
+    with running(named_shop.client, WebSettings(port=0)) as address:
+        page.goto(f"{address}#view={view}")
+        expect(content.locator(".held, .pair .chip").last).to_contain_text("Rum")
+        before = content.inner_text()
+        with named_shop.store_away():
+            expect_it_to_stay("The database is not answering")
+    expect_it_to_stay("The server is not answering")
+
+
+def test_a_pair_has_current_counts_while_the_worker_is_behind(page, own_shop):
+    page.goto(own_shop.address + "#view=pair&a=salsa&b=taco+shells")
+    together = page.locator(".figure dd").first
+    expect(together).to_contain_text("30of")
+    own_shop.send([{"items": TACOS}] * 7)
+    expect(together).to_contain_text("37of")
+
+
+def test_all_of_an_items_itemsets_can_be_reached(page, empty_shop):
+    empty_shop.settings = empty_shop.settings.updated(mining={"method": "paper"})
+    spokes = [["hub", f"left {n}", f"right {n}"] for n in range(30)]
+    empty_shop.sell(spokes * 10 + baskets_of(["x", "y"], 5000))
+    page.goto(empty_shop.address + "#item=hub")
+    page.get_by_role("link", name="List all 30").click()
+    expect(page.locator(".row")).to_have_count(30)
+    page.get_by_role("link", name="Show all").click()
+    expect(page.locator(".row")).to_have_count(31)
+
+
+def test_a_failed_export_says_so_and_promises_nothing(page, shop):
+    with running(shop.client, WebSettings(port=0)) as address:
+        page.goto(address)
+        expect(page.locator(".row")).to_have_count(50)
+    page.get_by_role("button", name="Export CSV").click()
+    message = "Nothing was exported: the server is not answering. Try again later."
+    expect(page.get_by_role("alert")).to_have_text(message)

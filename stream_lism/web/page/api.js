@@ -1,97 +1,86 @@
 // The live page's source of answers: the HTTP API. Addresses are relative, for proxies.
 
-import { token } from "./token.js";
+import { current, scopeOf, withFields } from "./route.js";
+import { token, tryOtherSpelling } from "./token.js";
 
 const MOST_REMEMBERED = 200;
+const STATUS_MILLISECONDS = 15_000;
+// A new scope is mined on request, which can take minutes on a large feed.
+const ANSWER_MILLISECONDS = 300_000;
+// Between two `refresh`es, the server may answer from the snapshot that it already holds.
+const STALE_IS_FINE = { "Cache-Control": "max-stale=3600" };
+const UNSCOPED = { level: null, where: null, from: null, to: null };
+const NEED_NO_MINING = ["changes", "choices"];
+
 const remembered = new Map();
-let missed = false;
+let feedMark = "";
 
 const failure = (code, message) => Object.assign(new Error(message), { code });
 
-export async function request(
-  path,
-  { query = {}, body, signal = AbortSignal.timeout(30_000) } = {},
-) {
-  const headers = { "Content-Type": "application/json" };
-  if (token()) headers.Authorization = `Bearer ${token().replace(/[^ -~]/g, "?")}`;
-  let response;
+async function request(path, query, { body, headers, wait = ANSWER_MILLISECONDS } = {}) {
+  const sent = token();
+  let response, content;
   try {
-    const method = body ? "POST" : "GET";
-    response = await fetch(`api/${path}?${new URLSearchParams(query)}`, {
-      method,
-      headers,
-      signal,
+    response = await fetch(`api/${path}?${withFields(new URLSearchParams(), query)}`, {
+      method: body ? "POST" : "GET",
+      headers: {
+        "Content-Type": "application/json",
+        ...(sent && { Authorization: `Bearer ${sent.replace(/[^ -~]/g, "?")}` }),
+        ...headers,
+      },
       body: JSON.stringify(body),
+      signal: AbortSignal.timeout(wait),
     });
+    content = await response.blob();
   } catch {
-    throw failure("offline", "The page keeps trying, and carries on when the server is back.");
+    throw failure("offline", "the server is not answering");
   }
-  if (response.ok) return response;
-  const problem = await response.json().catch(() => ({}));
-  const otherwise = response.status >= 502 ? "offline" : "failed";
-  throw failure(
-    problem.error ?? otherwise,
-    problem.message ?? `The server answered ${response.status}.`,
-  );
+  if (response.ok) return path.endsWith(".csv") ? content : JSON.parse(await content.text());
+  if (response.status === 401 && tryOtherSpelling(sent))
+    return request(path, query, { body, headers, wait });
+  const problem = await new Response(content).json().catch(() => ({}));
+  if (problem.error) throw failure(problem.error, problem.message);
+  // Only a proxy answers in another shape.
+  if (response.status >= 502) throw failure("offline", "the server is not answering");
+  throw failure("failed", `the server answered ${response.status}`);
 }
 
-async function json(path, options) {
-  try {
-    return await (await request(path, options)).json();
-  } catch (error) {
-    missed ||= error.code === "offline" || error.code === "outage";
-    throw error;
-  }
-}
-
-/** An answer that holds until the next snapshot. */
-function steady(path, query = {}, body = undefined) {
-  const key = JSON.stringify([path, query, body]);
+function remember(key, ask) {
   if (!remembered.has(key)) {
-    if (remembered.size >= MOST_REMEMBERED) remembered.clear();
-    remembered.set(key, json(path, { query, body }));
-    remembered.get(key).catch(() => remembered.delete(key));
+    if (remembered.size >= MOST_REMEMBERED) remembered.delete(remembered.keys().next().value);
+    const answer = ask();
+    remembered.set(key, answer);
+    answer.catch(() => remembered.get(key) === answer && remembered.delete(key));
   }
   return remembered.get(key);
 }
 
-const underWay = new Map();
-
-/** An answer that can change at any time. Asking again meanwhile joins the same request. */
-function fresh(path, options) {
-  const key = JSON.stringify([path, options]);
-  if (!underWay.has(key))
-    underWay.set(
-      key,
-      json(path, options).finally(() => underWay.delete(key)),
-    );
-  return underWay.get(key);
-}
+const snapshotKey = (scope) => JSON.stringify(["snapshot", scope]);
+const snapshotOf = (scope) => remember(snapshotKey(scope), () => request("snapshot", scope));
 
 export const api = {
   live: true,
-  /** Whether an answer has failed to arrive since the last `forget`. */
-  missedOne: () => missed,
-  forget() {
-    remembered.clear();
-    missed = false;
-  },
-  itemsets: (query) => steady("itemsets", query),
-  itemset: (id) => steady("itemset", { id }),
-  items: (search) => steady("items", { search }),
-  named: async (items) => (await steady("names", {}, { items })).items,
-  related: (item) => steady("related", { item }),
-  substitutes: (item) => steady("substitutes", { item }),
-  changes: (query) => steady("changes", query),
-  explain: (a, b) => fresh("explain", { query: { a, b } }),
-  suggest: (cart) => fresh("suggest", { body: { cart } }),
-  status: () => json("status", { signal: AbortSignal.timeout(10_000) }),
-  csv: async (query) => (await request("itemsets.csv", { query })).blob(),
+  status: () => request("status", {}, { wait: STATUS_MILLISECONDS }),
+  snapshot: () => snapshotOf(scopeOf(current())),
 
-  /** What the newest snapshot did to each itemset. In the first one all is new, so nothing is. */
-  async latestChanges() {
-    const { version, changes } = await api.changes();
-    const latest = changes.filter((change) => change.version === version && version > 1);
-    return new Map(latest.map((change) => [change.itemset.id, change.kind]));
+  /** A route's answer for the address's scope. It is remembered until the next snapshot. */
+  async ask(path, query = {}, body = undefined) {
+    const scope = { ...scopeOf(current()), ...(path === "choices" && UNSCOPED) };
+    const asked = { ...scope, ...query };
+    const send = () => request(path, asked, { body, headers: path !== "choices" && STALE_IS_FINE });
+    if (!NEED_NO_MINING.includes(path)) await snapshotOf(scope);
+    // Suggestions and exports are always asked afresh, and a pair's counts as the feed moves.
+    if (path === "suggest" || path === "itemsets.csv") return send();
+    return remember(JSON.stringify([path, asked, body, path === "explain" && feedMark]), send);
+  },
+
+  /** Forgets all answers if there is a newer snapshot. If that cannot be told, they stay. */
+  async refresh(status) {
+    feedMark = `${status.baskets} ${status.pairs}`;
+    const scope = scopeOf(current());
+    const [before, now] = [await snapshotOf(scope), await request("snapshot", scope)];
+    if (JSON.stringify(before) === JSON.stringify(now)) return;
+    remembered.clear();
+    remembered.set(snapshotKey(scope), Promise.resolve(now));
   },
 };

@@ -1,23 +1,44 @@
 // A cart to fill, and what would complete it.
 
-import { h, newestOnly, redraw } from "./dom.js";
+import { h, redraw } from "./dom.js";
 import { counted, sentence } from "./format.js";
+import * as names from "./names.js";
 import * as parts from "./parts.js";
-import { picker } from "./picker.js";
-import { current, go, itemsetLink } from "./route.js";
+import { knownItems, picker } from "./picker.js";
+import { current, go, link, toItemset } from "./route.js";
 
-const held = () => [...new Set(current().getAll("cart"))];
+const held = () => [
+  ...new Set(
+    current()
+      .getAll("cart")
+      .filter((item) => item.trim()),
+  ),
+];
+
+/** The first click moves the rows, so the second of a double click would hit another product. */
+function ignoreRepeatedClick(event) {
+  if (event.detail < 2 || event.target.matches("input")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
 
 export function cartView(source) {
   const box = picker(source, "Add an item", add);
   const contents = h("div");
-  const suggestions = h("div", { "aria-live": "polite" }, parts.loading());
+  const suggestions = parts.panel("div", load, draw);
   const element = h(
     "div.split.cart",
     {},
     h("section.card.padded", {}, h("h2", {}, "Cart"), box.element, contents),
-    h("section.card.padded", {}, h("h2", {}, "What would complete it"), suggestions),
+    h(
+      "section.card.padded",
+      { "aria-live": "polite" },
+      h("h2", {}, "What would complete it"),
+      suggestions.element,
+    ),
   );
+  element.addEventListener("click", ignoreRepeatedClick, { capture: true });
+  let suggested = [];
 
   function add(item) {
     go({ cart: [...new Set([...held(), item])] });
@@ -28,18 +49,18 @@ export function cartView(source) {
     box.input.focus({ preventScroll: true });
   }
 
-  const button = (text, label, item, onclick) =>
-    h("button.button", { "aria-label": label, "data-key": item, onclick }, text);
+  const namer = () => names.namer([...held().map(knownItems.get), ...suggested]);
+  const button = (text, { item, name }, onclick) =>
+    h("button.button", { "aria-label": `${text} ${name}`, "data-key": item, onclick }, text);
 
-  function drawCart(cart) {
-    const line = ({ item, name }) =>
+  function drawCart() {
+    const [cart, show] = [held().map(knownItems.get), namer()];
+    const line = (row) =>
       h(
         "li.line",
         {},
-        h("span.grow", {}, name),
-        button("Remove", `Remove ${name}`, item, () =>
-          keep(held().filter((other) => other !== item)),
-        ),
+        h("span.grow", {}, show(row)),
+        button("Remove", row, () => keep(held().filter((other) => other !== row.item))),
       );
     const footer = h(
       "p.line",
@@ -51,47 +72,46 @@ export function cartView(source) {
     redraw(contents, cart.length ? [h("ul.lines.held", {}, cart.map(line)), footer] : empty);
   }
 
-  function draw([cart, answer]) {
-    const best = Math.max(...answer.suggestions.map(({ score }) => score));
-    const line = ({ item, name, score, reason, itemset, fallback }) =>
+  async function load(cart) {
+    const [answer] = await Promise.all([
+      source.ask("suggest", {}, { cart }),
+      knownItems.learn(source, cart),
+    ]);
+    return answer;
+  }
+
+  function draw(answer) {
+    suggested = knownItems.note(answer.suggestions);
+    const [best, show] = [Math.max(...suggested.map(({ score }) => score)), namer()];
+    const reason = ({ item, itemset, reason: text }) =>
+      itemset
+        ? link("a", toItemset(itemset), { "data-key": `why ${item}` }, sentence(text))
+        : sentence(text);
+    const line = (row) =>
       h(
         "li.line",
         {},
-        h(
-          "span.grow",
-          {},
-          h("b", {}, name),
-          h(
-            "small",
-            {},
-            itemset
-              ? h("a", { href: itemsetLink(itemset), "data-key": `why ${item}` }, sentence(reason))
-              : sentence(reason),
-          ),
-        ),
-        !fallback && parts.meter(score, best),
-        button("Add", `Add ${name}`, item, (event) => {
-          add(item);
+        h("span.grow", {}, h("b", {}, show(row)), h("small", {}, reason(row))),
+        !row.fallback && parts.meter(row.score, best),
+        button("Add", row, (event) => {
+          add(row.item);
           // The button is about to vanish: a keyboard user carries on from the box.
           if (event.detail === 0) box.input.focus();
         }),
       );
-    drawCart(cart);
-    redraw(
-      suggestions,
+    return [
       parts.notes(answer.notes),
-      answer.suggestions.length
-        ? h("ol.lines.suggestions", {}, answer.suggestions.map(line))
+      suggested.length
+        ? h("ol.lines.suggestions", {}, suggested.map(line))
         : parts.notice("Nothing to suggest"),
-    );
+    ];
   }
 
-  function fail(error) {
-    drawCart(held().map((item) => ({ item, name: item })));
-    redraw(suggestions, parts.trouble(error));
+  async function show() {
+    if (held().every(knownItems.has)) drawCart();
+    await suggestions.show(held());
+    drawCart();
   }
 
-  const load = () => Promise.all([source.named(held()), source.suggest(held())]);
-  // The suggestions are refitted after each snapshot, at their own pace.
-  return { element, show: newestOnly(load, draw, fail), followsFeed: true };
+  return { element, show };
 }

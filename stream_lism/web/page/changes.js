@@ -1,80 +1,87 @@
 // What the latest snapshots added, changed and retired.
 
-import { h, newestOnly, redraw, redrawInPlace } from "./dom.js";
+import { h, redraw, redrawInPlace } from "./dom.js";
 import { number, time } from "./format.js";
+import * as names from "./names.js";
 import * as parts from "./parts.js";
-import { itemsetLink, link } from "./route.js";
+import { link, toItemset } from "./route.js";
 
 const KINDS = { added: "New", changed: "Changed", retired: "Retired" };
+// Changes are kept for what the worker publishes, which is not narrowed any further.
+const published = ({ level }) => ({ level: level?.join(), where: null, from: null, to: null });
 
-function row({ kind, version, itemset, gained, lost }) {
-  const moved = (verb, names) =>
-    Object.keys(names).length > 0 &&
-    h("small", {}, h("b", {}, verb), ` ${Object.values(names).join(" · ")}`);
+function row({ kind, version, itemset, gained, lost }, scope) {
+  const moved = (verb, members) =>
+    Object.keys(members).length > 0 &&
+    h(
+      "small",
+      {},
+      h("b", {}, `${verb} `),
+      Object.values(members).map((name, i) => [i > 0 && " · ", names.text(name)]),
+    );
   const cells = [
-    h(`span.badge.${kind}`, {}, KINDS[kind]),
+    parts.badge(kind, KINDS[kind]),
     h(
       "span.grow",
       {},
-      h("b", {}, parts.itemsetName(itemset)),
+      h("span.title", {}, names.title(itemset)),
       moved("Gained", gained),
       moved("Lost", lost),
     ),
+    h("span.number", {}, `${number(itemset.reach)} baskets`),
   ];
   const key = { "data-key": `${version} ${itemset.id}` };
+  const target = { ...toItemset(itemset.id), ...published(scope), kind: null };
   return h(
     "li",
     {},
-    kind === "retired"
-      ? h("div.line", key, cells)
-      : h("a.line", { ...key, href: itemsetLink(itemset.id) }, cells),
+    kind === "retired" ? h("div.line", key, cells) : link("a.line", target, key, cells),
   );
 }
 
-const versionSection = ([version, changes]) =>
-  parts.section(
-    `Version ${number(version)} · ${time(changes[0].time)}`,
-    h("ul.lines", {}, changes.map(row)),
-  );
+function draw({ changes, scope }) {
+  const update = (rows) =>
+    parts.section(
+      time(rows[0].time),
+      null,
+      h(
+        "ul.lines",
+        {},
+        rows.map((each) => row(each, scope)),
+      ),
+    );
+  return changes.length
+    ? [...Map.groupBy(changes, ({ version }) => version).values()].map(update)
+    : parts.notice("Nothing lately", "Changes appear here as the results are updated.");
+}
 
 export function changesView(source) {
-  const filters = h("nav.actions", { "aria-label": "Kinds of change" });
-  const list = h("div.stack", {}, parts.loading());
+  const filters = h("div");
+  const list = parts.panel("div.stack", (kind) => source.ask("changes", { kind }), draw, {
+    paint: redrawInPlace,
+  });
+  const remark =
+    "The latest updates to the list that the service keeps current. A choice of store or dates does not narrow them.";
   const element = h(
-    "section.card.padded",
+    "section.card.padded.changes",
     {},
-    h("h2", {}, "What is new, changed and retired"),
-    filters,
-    list,
+    h(
+      "div.heading-row",
+      {},
+      h("header", {}, h("h2", {}, "What is new, changed and retired"), h("p.note", {}, remark)),
+      filters,
+    ),
+    list.element,
   );
-  const kindOf = (route) => (Object.hasOwn(KINDS, route.get("kind")) ? route.get("kind") : "");
 
-  function draw({ changes }, route) {
-    const filter = ([kind, label]) =>
-      h(
-        "a.button",
-        {
-          href: link({ kind }),
-          "data-key": label,
-          "aria-current": kind === kindOf(route) && "true",
-        },
-        label,
-      );
-    redraw(filters, Object.entries({ "": "All", ...KINDS }).map(filter));
-    redrawInPlace(
-      list,
-      [...Map.groupBy(changes, ({ version }) => version)].map(versionSection),
-      changes.length
-        ? parts.notes(["Only the most recent changes are kept."])
-        : parts.notice("Nothing lately", "Changes appear here as snapshots arrive."),
+  function show(route) {
+    const kind = Object.hasOwn(KINDS, route.get("kind")) ? route.get("kind") : "";
+    redraw(
+      filters,
+      parts.switcher("Kinds of change", "kind", Object.entries({ "": "All", ...KINDS }), kind),
     );
+    return list.show(kind);
   }
 
-  function fail(error) {
-    if (!(parts.passing(error) && list.querySelector("section")))
-      redraw(list, parts.trouble(error));
-  }
-
-  const load = (route) => source.changes(kindOf(route) ? { kind: kindOf(route) } : {});
-  return { element, show: newestOnly(load, draw, fail) };
+  return { element, show };
 }

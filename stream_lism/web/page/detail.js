@@ -1,174 +1,247 @@
 // The panel beside the list: one itemset, or one item.
 
-import { h, newestOnly, redraw } from "./dom.js";
-import { counted, decimal, number, support } from "./format.js";
-import { graph, MOST_NODES } from "./graph.js";
+import { linkGraph } from "./charts.js";
+import { h, redraw } from "./dom.js";
+import { counted, decimal, number, percent, times } from "./format.js";
+import * as names from "./names.js";
 import * as parts from "./parts.js";
-import { itemsetLink, link } from "./route.js";
+import { link, toItemset } from "./route.js";
+import { slowSections } from "./sections.js";
 
-const MOST_ITEMSETS = 20;
+const MOST_ITEMSETS = 8;
 
-const heading = (kind, title) =>
+const header = (eyebrow, title) =>
   h(
     "header",
     {},
-    h(
-      "a.button.back",
-      { href: link({ set: null, item: null }), "data-key": "back" },
-      "← All itemsets",
-    ),
-    h("p.eyebrow", {}, kind),
+    link("a.button.back", { set: null, item: null }, { "data-key": "back" }, "← Back to the list"),
+    h("p.eyebrow", {}, eyebrow),
     h("h2", { tabindex: -1, "data-key": "title" }, title),
   );
 
-const action = (label, changes) => h("a.button", { href: link(changes), "data-key": label }, label);
+const rate = (share) => h("span.rate", {}, parts.meter(share), h("b", {}, percent(share)));
 
-function itemsetPanel({ itemset, rank, links }, live) {
-  const members = parts.members(itemset);
-  const [a, b] = itemset.weakest_pair.items;
-  const nameOf = (item) => h("b", {}, itemset.names[itemset.items.indexOf(item)]);
-  const weakest = itemset.weakest_pair.consistency;
-  const pairs = (members.length * (members.length - 1)) / 2;
-  return [
-    heading(`Itemset ${number(rank)}`, parts.itemsetName(itemset)),
+function figures({ reach, shoppers, revenue }, { baskets }) {
+  const known = shoppers > 0 && shoppers !== reach;
+  return h(
+    "dl.figures",
+    {},
+    parts.figure("Reach", number(reach), `baskets, ${percent(reach / baskets)} of all`),
+    known &&
+      parts.figure("Shoppers", number(shoppers), `${(reach / shoppers).toFixed(1)} trips each`),
+    revenue !== null &&
+      parts.figure("Revenue", number(revenue), `${decimal(revenue / reach || 0)} a basket`),
+  );
+}
+
+function membersTable(itemset) {
+  const members = names.members(itemset);
+  const show = names.namer(members);
+  const leading = (products = []) => {
+    const showProduct = names.namer(products);
+    const product = (each, i) => [
+      i > 0 && " · ",
+      showProduct(each),
+      `\u00a0${percent(each.share)}`,
+    ];
+    return products.length > 0 && h("small.leading", {}, products.map(product));
+  };
+  const row = (member, i) => [
+    [names.itemLink(member, show, "member"), leading(itemset.leading?.[i])],
+    rate(itemset.attach[i] ?? 0),
+  ];
+  const least = members.length > 5 ? "three" : "two";
+  return parts.section(
+    counted(members.length, "item"),
+    `A basket counts when it holds ${least} of them. The attach rate is how many of those baskets hold each.`,
     h(
-      "dl.figures",
+      "div.members",
       {},
-      parts.figure("Items", members.length),
-      parts.figure("Score", decimal(itemset.score), "What the list is ranked by"),
-      parts.figure(
-        "Links",
-        `${number(links.length)} of ${number(pairs)}`,
-        "Pairs of its items that go together",
+      parts.table(
+        [itemset.leading?.length ? "Item, and its leading products" : "Item", "Attach rate"],
+        members.map(row),
       ),
-      parts.figure("Bought whole", support(itemset), "Support: the baskets that hold every item"),
     ),
-    !itemset.support &&
-      !itemset.estimated &&
-      parts.notes(["No one basket holds it all: shoppers buy it a few items at a time."]),
-    graph(members, links),
-    members.length > MOST_NODES &&
-      parts.section(
-        "Also in this itemset",
-        h("p.chips", {}, members.slice(MOST_NODES).map(parts.itemChip)),
-      ),
-    members.length > 2 &&
-      parts.section(
-        "Weakest pair",
-        h(
-          "p",
-          {},
-          nameOf(a),
-          " and ",
-          nameOf(b),
-          weakest > 0 ? `, at ${decimal(weakest)}.` : " are not linked.",
-        ),
-      ),
-    live &&
-      h(
-        "p.actions",
-        {},
-        action("Start a cart from it", {
-          view: "cart",
-          cart: itemset.items.slice(0, members.length > 2 ? 2 : 1),
-        }),
-        action(members.length > 2 ? "Explain the weakest pair" : "Explain this pair", {
-          view: "pair",
-          a,
-          b,
-        }),
-      ),
+  );
+}
+
+function alsoTable({ also = [] }) {
+  const show = names.namer(also);
+  const row = (other) => [
+    names.itemLink(other, show, "also"),
+    percent(other.share),
+    times(other.lift),
+  ];
+  return (
+    also.length > 0 &&
+    parts.section(
+      "Also in these baskets",
+      null,
+      parts.table(["Item", "Attach rate", "Against usual"], also.map(row)),
+    )
+  );
+}
+
+function itemsetTop([{ itemset, rank }, snapshot]) {
+  return [
+    header([`No. ${number(rank)}`, parts.kindBadges(itemset)], names.title(itemset)),
+    figures(itemset, snapshot),
+    membersTable(itemset),
   ];
 }
 
-function itemPanel([[{ item, name }], related, substitutes, page], live) {
-  const { neighbours } = related;
-  const spokes = neighbours.map((other) => ({
-    items: [item, other.item],
-    consistency: other.score,
-  }));
-  const row = (itemset) =>
-    h(
-      "a.line",
-      { href: itemsetLink(itemset.id), "data-key": `set ${itemset.id}` },
-      h("span.grow", {}, parts.itemsetName(itemset)),
-      h("span.number", {}, counted(itemset.items.length, "item")),
-    );
-  const none = (lines, otherwise) => parts.notes(lines.length ? lines : [otherwise]);
+function itemsetEnd({ itemset, links }, live) {
+  const members = names.members(itemset);
+  const show = names.namer(members);
+  const [a, b] = itemset.weakest_pair.items;
+  const weakest = members.filter(({ item }) => item === a || item === b).map((each) => show(each));
+  const cart = itemset.items.slice(0, members.length > 2 ? 2 : 1);
   return [
-    heading(item === name ? "Item" : `Item ${item}`, name),
+    alsoTable(itemset),
+    members.length > 2 &&
+      parts.section(
+        "How they connect",
+        "The leading items, each with its two strongest links. A heavier line is a stronger link.",
+        linkGraph(members, links, (member) => names.itemLink(member, show, "node")),
+      ),
+    live && h("p.actions", {}, parts.action("Start a cart from it", { view: "cart", cart })),
+    parts.disclosure(
+      "Details",
+      parts.facts([
+        ["Id", itemset.id],
+        ["Score", decimal(itemset.score)],
+        ["Baskets with every item", (itemset.estimated ? "≈ " : "") + number(itemset.support)],
+        ["Linked pairs", `${links.length} of ${(members.length * (members.length - 1)) / 2}`],
+        ["Weakest pair", names.joined(weakest)],
+        ["Its consistency", decimal(itemset.weakest_pair.consistency)],
+      ]),
+    ),
+  ];
+}
+
+function itemView([{ items }, related, substitutes, page], live) {
+  const [{ item, name }] = items;
+  const show = names.namer([...items, ...related.neighbours, ...substitutes.neighbours]);
+  const tableOf = ({ neighbours, notes }, key, headers, cells, none) =>
+    neighbours.length
+      ? parts.table(
+          headers,
+          neighbours.map((other) => [names.itemLink(other, show, key), ...cells(other)]),
+        )
+      : [
+          h("p.note", {}, none),
+          notes.length > 0 && parts.disclosure(`Why no ${key}`, parts.notes(notes)),
+        ];
+  const line = (itemset) =>
+    h(
+      "li",
+      {},
+      link(
+        "a.line",
+        toItemset(itemset.id),
+        { "data-key": `set ${itemset.id}` },
+        h("span.grow", {}, names.title(itemset)),
+        h("span.number", {}, counted(itemset.reach, "basket")),
+      ),
+    );
+  const everyItemset = { holding: item, item: null, search: null, kind: null, page: null };
+  const shoppersKnown = substitutes.neighbours.some(({ shoppers }) => shoppers);
+  return [
+    header(["Item", item !== name && h("span.id", {}, names.text(item))], names.text(name)),
     parts.section(
       "Bought with",
-      neighbours.length
-        ? graph(neighbours, spokes, { item, name })
-        : none(related.notes, "Nothing stands out."),
+      null,
+      tableOf(
+        related,
+        "partners",
+        ["Item", "Attach rate", "Against chance"],
+        (other) => (other.lift === null ? ["", ""] : [rate(other.attach), times(other.lift)]),
+        "Nothing stands out.",
+      ),
     ),
     parts.section(
-      `In ${counted(page.total, "itemset")}`,
-      h(
-        "ul.lines",
-        {},
-        page.itemsets.map((itemset) => h("li", {}, row(itemset))),
-      ),
-      page.total > MOST_ITEMSETS && parts.notes([`These are the first ${MOST_ITEMSETS}.`]),
+      page.total ? `In ${counted(page.total, "mission")}` : "In no mission",
+      null,
+      h("ul.lines", {}, page.itemsets.map(line)),
+      page.total > MOST_ITEMSETS && parts.action(`List all ${number(page.total)}`, everyItemset),
     ),
     parts.section(
       "Substitutes",
-      substitutes.neighbours.length
-        ? parts.neighbourList(substitutes.neighbours, "substitute")
-        : none(substitutes.notes, "None found."),
+      null,
+      tableOf(
+        substitutes,
+        "substitutes",
+        ["Item", ...(shoppersKnown ? ["Its shoppers who buy this too"] : [])],
+        (other) => (shoppersKnown ? [other.share !== null && rate(other.share)] : []),
+        "None can be trusted.",
+      ),
     ),
     live &&
       h(
         "p.actions",
         {},
-        action("Start a cart from it", { view: "cart", cart: item }),
-        action("Ask about a pair", { view: "pair", a: item, b: null }),
+        parts.action("Start a cart from it", { view: "cart", cart: item }),
+        parts.action("Ask about a pair", { view: "pair", a: item, b: null }),
       ),
   ];
 }
 
-/** `show({set})` or `show({item})` fills the panel. `focus` moves the keyboard there too. */
+/** `show({set, by})` or `show({item})` fills the panel. With `focus` the keyboard moves there. */
 export function detailPanel(source) {
-  const element = h("aside.card.detail", { "aria-label": "Details" }, parts.loading());
+  const loadItem = (item) =>
+    Promise.all([
+      source.ask("names", {}, { items: [item] }),
+      source.ask("related", { item }),
+      source.ask("substitutes", { item }),
+      source.ask("itemsets", { item, limit: MOST_ITEMSETS }),
+    ]);
+  const loadItemset = (id) => Promise.all([source.ask("itemset", { id }), source.snapshot()]);
+  const retired = h("p.alert", { role: "status", hidden: true }, "This mission has been retired.");
+  const top = parts.panel(
+    "div.stack",
+    ({ set, item }) => (set ? loadItemset(set) : loadItem(item)),
+    draw,
+    { fail },
+  );
+  const slow = slowSections(source);
+  const end = h("div.stack");
+  const rest = h("div.stack", { hidden: true }, slow.elements, end);
+  const element = h("aside.card.detail", { "aria-label": "Details" }, retired, top.element, rest);
+  let itemset = null;
   let shown = null;
-  const subject = ({ set, item }) => JSON.stringify([set, item]);
+  let wantsFocus = false;
 
-  async function load({ set, item }) {
-    if (set) return itemsetPanel(await source.itemset(set), source.live);
-    const asked = [
-      source.named([item]),
-      source.related(item),
-      source.substitutes(item),
-      source.itemsets({ item, limit: MOST_ITEMSETS }),
-    ];
-    return itemPanel(await Promise.all(asked), source.live);
+  function draw(loaded, { set }) {
+    itemset = set && loaded[0].itemset;
+    [retired.hidden, rest.hidden] = [true, !set];
+    if (!set) return itemView(loaded, source.live);
+    redraw(end, itemsetEnd(loaded[0], source.live));
+    return itemsetTop(loaded);
   }
 
-  function draw(content, wanted) {
-    redraw(element, content);
-    if (subject(wanted) !== shown) element.scrollTop = 0;
-    if (wanted.focus) element.querySelector("h2").focus({ preventScroll: true });
-    shown = subject(wanted);
-  }
-
-  function fail(error, wanted) {
+  function fail(error, same) {
     const gone = error.code === "not_found";
-    if (subject(wanted) === shown && parts.passing(error)) return;
-    if (subject(wanted) === shown && gone) {
-      if (!element.querySelector(".retired")) {
-        element.firstChild.after(
-          h("p.note.retired", { role: "status" }, "This itemset has been retired."),
-        );
-      }
-      return;
-    }
-    const why = gone
-      ? parts.notice("It may have been retired since the link was made.")
-      : parts.trouble(error);
-    draw([heading("Details", gone ? "No such itemset" : "Not available"), why], wanted);
-    shown = null;
+    retired.hidden = !(gone && same && itemset);
+    if (!retired.hidden) return undefined;
+    [itemset, rest.hidden] = [null, true];
+    return gone
+      ? [
+          header("", "No such mission"),
+          parts.notes(["It may have been retired since the link was made."]),
+        ]
+      : [header("", "Not available"), parts.trouble(error)];
   }
 
-  return { element, show: newestOnly(load, draw, fail) };
+  async function show({ set, item, by }, focus) {
+    const key = (shown = { name: JSON.stringify([set, item]), was: shown?.name });
+    if (key.name !== key.was) element.scrollTop = 0;
+    wantsFocus ||= focus;
+    await top.show(set ? { set } : { item });
+    if (key !== shown) return;
+    if (wantsFocus) element.querySelector("h2")?.focus({ preventScroll: true });
+    wantsFocus = false;
+    if (itemset && retired.hidden) await slow.show(itemset.id, by);
+  }
+
+  return { element, show };
 }

@@ -32,12 +32,13 @@ export function byKey(container, key) {
   return container.querySelector(`[data-key="${CSS.escape(key)}"]`);
 }
 
-/** Replaces the contents if they differ, and gives focus back to the same `data-key`. */
+/** Replaces the contents if they differ. Focus and open disclosures follow their `data-key`. */
 export function redraw(container, ...children) {
-  const fresh = h("div", {}, children).childNodes;
-  const old = container.childNodes;
-  if (fresh.length === old.length && [...fresh].every((node, i) => node.isEqualNode(old[i])))
-    return;
+  const draft = h("div", {}, children);
+  for (const { dataset } of container.querySelectorAll("details[open]"))
+    byKey(draft, dataset.key)?.setAttribute("open", "");
+  const [fresh, old] = [[...draft.childNodes], container.childNodes];
+  if (fresh.length === old.length && fresh.every((node, i) => node.isEqualNode(old[i]))) return;
   const focused = container.contains(document.activeElement) && document.activeElement.dataset.key;
   container.replaceChildren(...fresh);
   if (focused) byKey(container, focused)?.focus({ preventScroll: true });
@@ -46,7 +47,7 @@ export function redraw(container, ...children) {
 /** Redraws a list and scrolls so that the row being read stays where it is on the screen. */
 export function redrawInPlace(container, ...children) {
   const top = (row) => row.getBoundingClientRect().top;
-  const rows = top(container) < 0 ? [...container.querySelectorAll("[data-key]")] : [];
+  const rows = top(container) < 0 ? [...container.querySelectorAll("li > [data-key]")] : [];
   const anchors = rows.map((row) => [row.dataset.key, top(row)]).filter(([, was]) => was >= 0);
   redraw(container, ...children);
   for (const [key, was] of anchors) {
@@ -66,7 +67,7 @@ export function newestOnly(load, draw, fail) {
     } catch (error) {
       return mine === turn ? fail(error, ...given) : undefined;
     }
-    if (mine === turn) draw(loaded, ...given);
+    if (mine === turn) return draw(loaded, ...given);
   };
 }
 

@@ -1,16 +1,30 @@
 // Numbers and times as people read them.
 
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
-const moment = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+const twoDigits = new Intl.NumberFormat("en", { maximumSignificantDigits: 2 });
+const moment = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short" });
+const calendar = (parts) => new Intl.DateTimeFormat("en-GB", { timeZone: "UTC", ...parts });
+const [days, months] = [calendar({ dateStyle: "medium" }), calendar({ month: "short" })];
 
 export const number = (value) => whole.format(value);
+export const compact = (value) => (value < 100_000 ? whole : short).format(value);
 export const decimal = (value) => value.toFixed(2);
+const rough = (value) => (value < 10 ? twoDigits : whole).format(value);
+export const percent = (share) => `${rough(100 * share)}%`;
+export const times = (ratio) => `${rough(ratio)}×`;
+export const change = (share) => `${share < 0 ? "−" : "+"}${number(Math.abs(100 * share))}%`;
+/** A count of baskets, which is a fraction when older baskets weigh less. */
+export const amount = rough;
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
-export const time = (seconds) => moment.format(seconds * 1000);
-export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
-/** An itemset's basket count, marked when it comes from a sample. */
-export const support = (itemset) => (itemset.estimated ? "≈ " : "") + number(itemset.support);
+export const time = (seconds) => moment.format(seconds * 1000);
+export const day = (iso) => days.format(new Date(iso));
+export const month = (iso) => months.format(new Date(iso));
+
+export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+/** A column's name as words: "product_type" is "product type", and "store_id" is "store". */
+export const words = (column) => column.replace(/[_ ]id$/i, "").replaceAll("_", " ");
 
 export function duration(seconds) {
   if (seconds < 90) return `${number(Math.max(seconds, 0))} s`;

@@ -1,193 +1,296 @@
-// The ranked list with its search, order, pages and export. The report uses it too.
+// The ranked list with its search, order, pages and export, beside the detail of one row.
 
+import { sparkline } from "./charts.js";
 import { detailPanel } from "./detail.js";
-import { byKey, download, h, newestOnly, redraw, redrawInPlace } from "./dom.js";
-import { counted, decimal, number, support } from "./format.js";
+import { byKey, download, h, redraw, redrawInPlace } from "./dom.js";
+import { compact, number } from "./format.js";
+import * as names from "./names.js";
 import * as parts from "./parts.js";
-import { amend, current, go, itemsetLink, link } from "./route.js";
+import { amend, current, go, link, scopeOf, toItemset } from "./route.js";
 
 const PAGE_SIZE = 50;
+const MOST_OTHERS = 4;
 const ORDERS = {
-  rank: "Best first",
-  support: "Most baskets",
-  score: "Highest score",
+  rank: "Most important",
+  reach: "Widest reach",
+  shoppers: "Most shoppers",
+  revenue: "Most revenue",
+  support: "Most often bought whole",
   size: "Most items",
   name: "Name",
 };
-const BADGES = { added: "New", changed: "Changed" };
+const KINDS = { "": "All kinds", mission: "Missions", range: "Ranges" };
+const NEWS = { added: "New", changed: "Changed" };
+const FIGURES = {
+  reach: ["Reach", "The baskets that hold two of its items, or three if it has more than five"],
+  shoppers: ["Shoppers", "The different shoppers behind those baskets"],
+  revenue: ["Revenue", "What its items sold for in those baskets"],
+};
 
-function query(route) {
-  const page = Math.max(Number.parseInt(route.get("page")) || 1, 1);
-  const sort = Object.hasOwn(ORDERS, route.get("sort")) ? route.get("sort") : "rank";
+const among = (options, value, otherwise) => (Object.hasOwn(options, value) ? value : otherwise);
+
+function queryOf(route) {
+  const page = Math.min(Math.max(Number.parseInt(route.get("page")) || 1, 1), 1e6);
   return {
     search: route.get("search") ?? "",
-    sort,
+    item: route.get("holding"),
+    kind: among(KINDS, route.get("kind"), ""),
+    sort: among(ORDERS, route.get("sort"), "rank"),
     offset: (page - 1) * PAGE_SIZE,
     limit: PAGE_SIZE,
   };
 }
 
-function row(itemset, rank, open, change) {
-  const unnamed = itemset.names.filter(
-    (name) => !` + ${itemset.name} + `.includes(` + ${name} + `),
+/** A few of the members that the name leaves out, and always those that the search found. */
+function others(itemset, words) {
+  const members = names.members(itemset);
+  const { listed } = names.namedMembers(itemset);
+  const unseen = words.filter((word) => !names.matches(itemset.name, [word]));
+  const found = members.filter(({ item, name }) => names.matches(`${name}\n${item}`, unseen));
+  const rest = members.filter((member) => !found.includes(member) && !listed.includes(member.name));
+  const needed = unseen.map((word) =>
+    found.find(({ item, name }) => names.matches(`${name}\n${item}`, [word])),
   );
-  return h(
+  const all = [...new Set([...needed, ...found, ...rest])].filter(Boolean);
+  const shown = all.slice(0, Math.max(itemset.kind === "range" ? 1 : MOST_OTHERS, unseen.length));
+  const show = names.namer(members);
+  return (
+    shown.length > 0 &&
+    h(
+      "span.others",
+      {},
+      shown.map((member, i) => [i > 0 && " · ", show(member, words)]),
+      all.length > shown.length && " · …",
+    )
+  );
+}
+
+function row(itemset, rank, { open, words, figures, series, news }) {
+  const figure = (name) =>
+    h(
+      "span.cell",
+      {},
+      compact(itemset[name] ?? 0),
+      h("small", {}, ` ${name === "reach" ? "baskets" : name}`),
+    );
+  return link(
     "a.row",
-    { href: itemsetLink(itemset.id), "data-key": itemset.id, "aria-current": open && "true" },
+    toItemset(itemset.id),
+    { "data-key": itemset.id, "aria-current": itemset.id === open && "true" },
     h("span.rank", {}, number(rank)),
     h(
-      "span.title",
+      "span.what",
       {},
-      parts.itemsetName(itemset),
-      BADGES[change] && h(`span.badge.${change}`, {}, BADGES[change]),
+      h("span.title", {}, names.title(itemset, words)),
+      others(itemset, words),
+      h(
+        "span.badges",
+        {},
+        parts.kindBadges(itemset),
+        NEWS[news.get(itemset.id)] && parts.badge(news.get(itemset.id), NEWS[news.get(itemset.id)]),
+      ),
     ),
-    unnamed.length > 0 && h("span.others", {}, unnamed.join(" · ")),
-    h(
-      "span.measures",
-      {},
-      h("span", { title: "Score" }, parts.meter(itemset.score), decimal(itemset.score)),
-      itemset.support > 0 &&
-        h(
-          "span",
-          { title: "Baskets that hold every item" },
-          support(itemset),
-          itemset.support === 1 ? " basket" : " baskets",
-        ),
-    ),
+    h("span.cells", {}, figures.map(figure), series && sparkline(series.get(itemset.id))),
   );
+}
+
+function columnHeads({ figures, series }) {
+  const head = (name) => h("span.cell", { title: FIGURES[name][1] }, FIGURES[name][0]);
+  const cells = [figures.map(head), series && h("span.spark", {}, "By week")];
+  return h("span.cells", { "aria-hidden": "true" }, cells);
 }
 
 function pager({ total, offset }) {
-  const page = offset / PAGE_SIZE + 1;
-  const last = Math.ceil(total / PAGE_SIZE);
+  const [page, last] = [offset / PAGE_SIZE + 1, Math.ceil(total / PAGE_SIZE)];
   const step = (label, to) =>
     to >= 1 && to <= last
-      ? h("a.button", { href: link({ page: to > 1 && to }), "data-key": label }, label)
+      ? parts.action(label, { page: to > 1 && to })
       : h("span.button", { "aria-disabled": "true" }, label);
+  const place = `Page ${number(page)} of ${number(last)}`;
   return (
-    last > 1 && [
+    last > 1 &&
+    h(
+      "nav.pager",
+      { "aria-label": "Pages" },
       step("Previous", page - 1),
-      `Page ${number(page)} of ${number(last)}`,
+      place,
       step("Next", page + 1),
-    ]
+    )
   );
 }
 
-function emptiness({ search }) {
-  if (search)
-    return parts.notice("No itemset matches", "Try fewer words, or part of an item's name.");
-  return parts.notice(
-    "No itemsets",
-    "No items are yet bought together more often than chance would explain.",
-  );
-}
+const emptiness = ({ search, kind, item }) =>
+  search || kind || item
+    ? parts.notice("Nothing matches", "Try fewer words, or part of an item's name.")
+    : parts.notice("No missions", "No items here are bought together more often than by chance.");
 
 function moveWithArrows(event) {
   const item = event.target.closest("li");
-  const next = { ArrowDown: item?.nextElementSibling, ArrowUp: item?.previousElementSibling }[
-    event.key
-  ];
-  if (!next) return;
+  const next = { ArrowDown: item?.nextElementSibling, ArrowUp: item?.previousElementSibling };
+  if (!next[event.key]) return;
   event.preventDefault();
-  next.firstChild.focus();
+  next[event.key].firstChild.focus();
+}
+
+function chooser(label, field, options, usual) {
+  const onchange = ({ target }) =>
+    amend({ [field]: target.value !== usual && target.value, page: null });
+  const option = ([value, text]) => h("option", { value }, text);
+  return h("select", { "aria-label": label, onchange }, Object.entries(options).map(option));
+}
+
+/** What the newest snapshot did to each itemset. In the first one all is new, so nothing is. */
+async function latestNews(source) {
+  const [{ version, changes, scope }, shown] = [
+    await source.ask("changes"),
+    await source.snapshot(),
+  ];
+  const applies = version > 1 && JSON.stringify(scope) === JSON.stringify(shown.scope);
+  const latest = applies ? changes.filter((change) => change.version === version) : [];
+  return new Map(latest.map((change) => [change.itemset.id, change.kind]));
 }
 
 export function itemsetsView(source) {
   const search = h("input.grow", {
     type: "search",
     maxlength: 200,
-    placeholder: "Search itemsets",
-    "aria-label": "Search itemsets",
+    placeholder: "Search by item or name",
+    "aria-label": "Search missions",
     "aria-keyshortcuts": "/",
     oninput: () => amend({ search: search.value, page: null }),
   });
-  const sort = h(
-    "select",
-    {
-      "aria-label": "Order",
-      onchange: () => amend({ sort: sort.value !== "rank" && sort.value, page: null }),
-    },
-    Object.entries(ORDERS).map(([value, label]) => h("option", { value }, label)),
-  );
+  const kind = chooser("Kind", "kind", KINDS, "");
+  const sort = chooser("Order", "sort", ORDERS, "rank");
   const exporter = h("button.button", { onclick: exportCsv }, "Export CSV");
-  const summary = h("div.summary", { role: "status" });
-  const list = h("div.list", { onkeydown: moveWithArrows }, parts.loading());
-  const pages = h("nav.pager", { "aria-label": "Pages" });
+  const exportNote = h("div", { role: "alert" });
+  const list = parts.panel("div.list", load, draw, { paint, fail });
   const detail = detailPanel(source);
-  const toolbar = h("div.toolbar", { role: "search" }, search, sort, exporter);
-  const element = h(
-    "div.split.bare",
-    {},
-    h("div.card.ranking", {}, toolbar, summary, list, pages),
-    detail.element,
+  const toolbar = h("div.toolbar", { role: "search" }, search, kind, sort, exporter);
+  const ranking = h(
+    "div.card.ranking",
+    { onkeydown: moveWithArrows },
+    toolbar,
+    exportNote,
+    list.element,
   );
+  const element = h("div.split.bare", {}, ranking, detail.element);
 
-  let drawn = null; // The query whose answer is on the screen.
-  let standIn = null; // The itemset shown while the reader has chosen none.
+  let drawn = null; // The query and scope whose answer is on the screen.
+  let before = null;
+  let standIn = null; // The itemset shown while the address names none: the first row when drawn.
+  let weekly = { scope: null, series: new Map() };
   let chosen = { set: current().get("set"), item: current().get("item") };
   let lastOpened = null;
 
   async function exportCsv() {
+    redraw(exportNote);
     try {
-      const { search, sort } = query(current());
-      download("itemsets.csv", await source.csv({ search, sort }));
+      const whole = { ...queryOf(current()), offset: null, limit: null };
+      download("itemsets.csv", await source.ask("itemsets.csv", whole));
     } catch (error) {
-      redraw(summary, parts.notes([`The export failed: ${error.message}`]));
+      const why = error.code === "outage" ? "the database is not answering" : error.message;
+      redraw(exportNote, h("p.alert", {}, `Nothing was exported: ${why}. Try again later.`));
     }
   }
 
-  function drawList([page, changes], asked) {
-    if (!page.itemsets.length && asked.offset)
-      return amend({ page: Math.ceil(page.total / PAGE_SIZE) });
-    const same = JSON.stringify(asked) === JSON.stringify(drawn);
-    if (!same || !standIn) standIn = page.itemsets[0]?.id;
-    const open = chosen.set ?? (chosen.item ? null : standIn);
-    const rows = page.itemsets.map((itemset, i) =>
-      h("li", {}, row(itemset, page.ranks[i], itemset.id === open, changes.get(itemset.id))),
-    );
-    const found = counted(page.total, "itemset") + (asked.search ? " found" : "");
-    redraw(summary, h("p", {}, found), parts.notes(page.notes));
-    (same ? redrawInPlace : redraw)(list, rows.length ? h("ol", {}, rows) : emptiness(asked));
-    redraw(pages, pager(page));
-    if (drawn && asked.offset !== drawn.offset && document.activeElement !== search) {
+  function load(query) {
+    const holding = query.item && source.ask("names", {}, { items: [query.item] });
+    return Promise.all([source.ask("itemsets", query), latestNews(source), holding]);
+  }
+
+  function draw([page, news, holding], query) {
+    const { itemsets } = page;
+    if (!itemsets.length && query.offset) return amend({ page: Math.ceil(page.total / PAGE_SIZE) });
+    [before, drawn] = [
+      drawn,
+      { query, key: JSON.stringify([query, scopeOf(current())]), itemsets },
+    ];
+    if (drawn.key !== before?.key || !standIn) standIn = itemsets[0]?.id;
+    const known = {
+      reach: true,
+      shoppers: itemsets.some(({ shoppers, reach }) => shoppers && shoppers !== reach),
+      revenue: itemsets.some(({ revenue }) => revenue !== null),
+    };
+    const context = {
+      open: chosen.set ?? (chosen.item ? null : standIn),
+      words: names.searchWords(query.search),
+      figures: Object.keys(FIGURES).filter((name) => known[name]),
+      series: weekly.series.size > 0 && weekly.series,
+      news,
+    };
+    if (itemsets.length) kind.hidden = !query.kind && itemsets.every((each) => !each.kind);
+    element.classList.toggle("bare", !context.open && !chosen.item);
+    const narrowed = query.search || query.kind || query.item;
+    const count = [
+      `${number(page.total)} ${narrowed ? "found" : "in all"}`,
+      holding && [" with ", names.text(holding.items[0].name), " "],
+      holding && link("a.plain", { holding: null, page: null }, { "data-key": "all" }, "Show all"),
+    ];
+    const rows = itemsets.map((itemset, i) => h("li", {}, row(itemset, page.ranks[i], context)));
+    return [
+      h(
+        "div.heads",
+        {},
+        h("span", { role: "status" }, count),
+        rows.length > 0 && columnHeads(context),
+      ),
+      rows.length ? h("ol", {}, rows) : emptiness(query),
+      pager(page),
+    ];
+  }
+
+  function paint(container, content) {
+    (drawn && drawn.key === before?.key ? redrawInPlace : redraw)(container, content);
+    const turned = drawn && before && drawn.query.offset !== before.query.offset;
+    if (turned && document.activeElement !== search) {
       scrollTo(0, 0);
-      list.querySelector("a")?.focus({ preventScroll: true });
+      container.querySelector(".row")?.focus({ preventScroll: true });
     }
-    drawn = asked;
-    element.classList.toggle("bare", !open && !chosen.item);
-    if (open && !chosen.set) detail.show({ set: open, item: null });
   }
 
-  const showList = newestOnly(
-    (asked) => Promise.all([source.itemsets(asked), source.latestChanges()]),
-    drawList,
-    (error, asked) => {
-      if (parts.passing(error) && JSON.stringify(asked) === JSON.stringify(drawn)) return;
-      drawn = null;
-      redraw(list, parts.trouble(error));
-      redraw(summary);
-      redraw(pages);
-    },
-  );
+  function fail(error) {
+    drawn = standIn = null;
+    element.classList.toggle("bare", !chosen.set && !chosen.item);
+    return parts.trouble(error);
+  }
 
-  function show(route) {
-    const asked = query(route);
-    if (search.value !== asked.search) search.value = asked.search;
-    sort.value = asked.sort;
+  /** The sparklines take a pass over the baskets, so the list is drawn without waiting for them. */
+  async function addSparklines() {
+    const [asked, id] = [weekly, drawn?.itemsets.map((itemset) => itemset.id) ?? []];
+    if (!id.length) return;
+    const { series } = await source.ask("weekly", { id }).catch(() => ({ series: [] }));
+    const fresh = series.filter(
+      (each) => each.weeks.length > 1 && asked.series.get(each.id) !== each,
+    );
+    for (const each of fresh) asked.series.set(each.id, each);
+    if (fresh.length) await list.show(queryOf(current()));
+  }
 
-    const before = chosen;
+  let latest = null;
+
+  async function show(route) {
+    const mine = (latest = queryOf(route));
+    if (search.value !== mine.search) search.value = mine.search;
+    if (sort.value !== mine.sort) sort.value = mine.sort;
+    if (kind.value !== mine.kind) kind.value = mine.kind;
+    const scope = JSON.stringify(scopeOf(route));
+    if (scope !== weekly.scope) weekly = { scope, series: new Map() };
+
+    const was = chosen;
     chosen = { set: route.get("set"), item: route.get("item") };
-    const moved = chosen.set !== before.set || chosen.item !== before.item;
+    const moved = chosen.set !== was.set || chosen.item !== was.item;
     const open = Boolean(chosen.set || chosen.item);
     element.classList.toggle("open", open);
-    if (open) {
-      lastOpened = standIn = chosen.set ?? lastOpened;
-      element.classList.remove("bare");
-      detail.show({ ...chosen, focus: moved });
-    } else if (moved && lastOpened) {
-      byKey(list, lastOpened)?.focus({ preventScroll: true });
-    }
-    return showList(asked);
+    if (open) element.classList.remove("bare");
+    else if (moved && lastOpened) byKey(list.element, lastOpened)?.focus({ preventScroll: true });
+    lastOpened = chosen.set ?? lastOpened;
+
+    const shown = [open && detail.show({ ...chosen, by: route.get("by") }, moved)];
+    await list.show(mine);
+    if (mine !== latest) return;
+    shown.push(addSparklines());
+    if (!open && standIn) shown.push(detail.show({ set: standIn, by: route.get("by") }, false));
+    await Promise.all(shown);
   }
 
   addEventListener("keydown", (event) => {

@@ -3,88 +3,73 @@
 import { api } from "./api.js";
 import { cartView } from "./cart.js";
 import { changesView } from "./changes.js";
-import { h, redraw } from "./dom.js";
+import { frame } from "./frame.js";
 import { healthStrip } from "./health.js";
 import { itemsetsView } from "./itemsets.js";
 import { pairView } from "./pair.js";
-import { current, link, onRoute } from "./route.js";
-import { follow } from "./stream.js";
+import { amend, current, onRoute } from "./route.js";
 import { takeTokenFromAddress, tokenForm } from "./token.js";
+import { trendsView } from "./trends.js";
 
 const POLL_MILLISECONDS = 2000;
+// However costly its view, an open page keeps the server busy for at most a fifth of the time.
+const REST_PER_WORK = 4;
+// An address with one of these already means something at the published level.
+const OF_A_LEVEL = ["level", "in", "set", "item", "holding", "cart", "a", "b"];
 
 takeTokenFromAddress();
-addEventListener("hashchange", () => takeTokenFromAddress() && location.reload());
+onRoute(() => takeTokenFromAddress() && location.reload());
 
+const health = healthStrip();
 const views = [
-  { name: null, label: "Itemsets", ...itemsetsView(api) },
+  { name: null, label: "Missions", ...itemsetsView(api) },
+  { name: "trends", label: "Trends", ...trendsView(api) },
   { name: "changes", label: "Changes", ...changesView(api) },
   { name: "cart", label: "Cart", ...cartView(api) },
-  { name: "pair", label: "Why not this pair?", ...pairView(api) },
+  { name: "pair", label: "Pairs", ...pairView(api) },
 ];
-const tabs = h("nav.tabs", { "aria-label": "Views" });
-const health = healthStrip();
-const stage = h("div");
-const main = document.querySelector("main");
-document.querySelector(".bar").append(tabs, health.light);
-main.replaceChildren(health.element, stage);
+const show = frame(api, views, { above: health.banner });
+document.querySelector(".bar").append(health.light);
 
-const activeView = () => views.find(({ name }) => name === current().get("view")) ?? views[0];
+const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+let status = null;
+let locked = false;
+let opened = false;
 
-function show() {
-  const active = activeView();
-  const tab = ({ name, label }) =>
-    h(
-      "a",
-      {
-        href: link({ view: name }),
-        "data-key": label,
-        "aria-current": name === active.name && "page",
-      },
-      label,
-    );
-  redraw(tabs, views.map(tab));
-  if (stage.firstChild !== active.element) {
-    stage.replaceChildren(active.element);
-    scrollTo(0, 0);
-  }
-  document.title = `${active.label} · stream-lism`;
-  active.show(current());
-}
-
-function refresh() {
-  api.forget();
-  show();
-}
-
-let lastSeen;
-
-/** Also notices a snapshot or a recovery that the stream missed, as behind a buffering proxy. */
 async function checkHealth() {
-  let seen;
-  let behind = false;
   try {
-    const status = await api.status();
-    behind = api.missedOne();
-    health.show(status);
-    seen = JSON.stringify(status.snapshot);
+    health.show((status = await api.status()));
   } catch (error) {
-    health.fail(error);
-    seen = error.code;
+    status = null;
+    locked = error.code === "unauthorized";
+    if (!locked) return health.fail(error);
+    document.querySelector("main").replaceChildren(tokenForm());
+    health.light.remove();
   }
-  if (seen === "unauthorized" && seen !== lastSeen) main.replaceChildren(tokenForm());
-  else if (behind || (lastSeen !== undefined && seen !== lastSeen)) refresh();
-  else if (activeView().followsFeed) show();
-  lastSeen = seen;
 }
 
-onRoute(show);
-show();
-follow(() => {
-  refresh();
-  checkHealth();
-});
-while (lastSeen !== "unauthorized") {
-  if (!document.hidden) await checkHealth();
-  await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
+/** Moves to the level that has the missions, once there are results to tell which that is. */
+async function openOnMissions() {
+  const free = () => !OF_A_LEVEL.some((field) => current().has(field));
+  const level = free() && (await api.ask("choices")).mission_level.join();
+  opened = true;
+  if (level && free()) amend({ level });
 }
+
+/** The views tell of their own failures, and the light of the service's. */
+async function update() {
+  if (!opened) await openOnMissions().catch(() => {});
+  else if (status) await api.refresh(status).catch(() => {});
+  await show();
+}
+
+async function repeat(work, restPerWork) {
+  for (let first = true; !locked; first = false) {
+    const start = performance.now();
+    if (first || !document.hidden) await work();
+    await sleep(Math.max(POLL_MILLISECONDS, first ? 0 : restPerWork * (performance.now() - start)));
+  }
+}
+
+repeat(checkHealth, 0);
+repeat(update, REST_PER_WORK);

@@ -1,106 +1,111 @@
-// Why two items are linked, or the stage that dropped them.
+// Whether two items go together, and if not, why.
 
-import { h, newestOnly, redraw } from "./dom.js";
-import { decimal, number } from "./format.js";
+import { h, redraw } from "./dom.js";
+import { amount, decimal, number, percent, times } from "./format.js";
+import * as names from "./names.js";
 import * as parts from "./parts.js";
-import { picker } from "./picker.js";
-import { go } from "./route.js";
+import { knownItems, picker } from "./picker.js";
+import { current, go } from "./route.js";
 
-const amount = (value) =>
-  value < 10 && !Number.isInteger(value) ? value.toFixed(1) : number(value);
+const SIDES = { a: "First item", b: "Second item" };
+const WEAK = "They meet more often than by chance, but too seldom to count as a pair.";
+
+/** The outcome in a shop's words. The method's own account is the explanation's `verdict`. */
+function outcome({ kept, stage, count, lift, verdict }) {
+  if (kept && count > 0)
+    return ["They go together", `They meet ${times(lift)} as often as chance would have it.`];
+  if (kept)
+    return [
+      "They no longer go together",
+      "They did at the last update, but no current basket holds both.",
+    ];
+  const reasons = {
+    count: count ? "Too few baskets hold both." : "No basket that counts here holds both.",
+    evidence:
+      lift < 2
+        ? "They meet less than twice as often as chance would have it."
+        : "Too few baskets or shoppers hold both to rule out luck.",
+    consistency: WEAK,
+    denoising: WEAK,
+    pending: "They now meet often enough, and should be linked at the next update.",
+  };
+  return [
+    stage === "pending" ? "Not linked yet" : "They do not go together",
+    reasons[stage] ?? verdict,
+  ];
+}
 
 function explanation(told) {
-  const share = (i) => (told.occurrences[i] ? Math.min(told.count / told.occurrences[i], 1) : 0);
-  const item = (name, i) =>
-    h(
-      "li.line",
-      {},
-      h(
-        "span.grow",
-        {},
-        name,
-        h("small", {}, `In ${amount(told.occurrences[i])} of ${number(told.baskets)} baskets`),
-      ),
-      parts.meter(share(i)),
-      h("span.number", {}, `${number(100 * share(i))}%`),
-    );
-  const consistencies = [told.consistency_before, ...(told.kept ? [told.consistency_after] : [])];
+  const items = knownItems.note(names.members(told));
+  const show = names.namer(items);
+  const [title, reason] = outcome(told);
+  const row = (item, i) => {
+    const share = told.occurrences[i] ? Math.min(told.count / told.occurrences[i], 1) : 0;
+    const rate = h("span.rate", {}, parts.meter(share), h("b", {}, percent(share)));
+    return [names.itemLink(item, show, "side"), amount(told.occurrences[i]), rate];
+  };
   return [
     h(
-      told.kept ? "p.verdict.linked" : "p.verdict",
+      told.kept && told.count > 0 ? "p.verdict.linked" : "p.verdict",
       {},
-      h("strong", {}, told.kept ? "Linked" : "Not linked"),
-      told.verdict,
+      h("strong", {}, title),
+      reason,
     ),
     h(
       "dl.figures",
       {},
-      parts.figure("Together", amount(told.count), "Baskets that hold both"),
-      parts.figure(
-        "By chance",
-        amount(told.expected),
-        "Baskets that would hold both if they were unrelated",
-      ),
-      parts.figure(
-        "Times chance",
-        `${decimal(told.lift)}×`,
-        "Together, over what chance predicts. Unlike a rule's lift, it allows for basket size",
-      ),
-      parts.figure(
-        "Consistency",
-        consistencies.map(decimal).join(" → "),
-        `By ${told.measure}: before denoising, then after`,
-      ),
+      parts.figure("Together", amount(told.count), `of ${number(told.baskets)} baskets`),
+      parts.figure("By chance", amount(told.expected), "if they were unrelated"),
+      parts.figure("Against chance", times(told.lift), "allowing for basket size"),
     ),
-    parts.section(
-      "How many of each item's baskets hold the other",
-      h("ul.lines", {}, told.names.map(item)),
+    parts.table(["Item", "Its baskets", "That hold the other"], items.map(row)),
+    parts.disclosure(
+      "Details",
+      h("p.note", {}, told.verdict),
+      parts.facts([
+        ["Measure", told.measure],
+        ["Consistency before denoising", decimal(told.consistency_before)],
+        ["Consistency after", decimal(told.consistency_after)],
+      ]),
     ),
   ];
 }
 
 export function pairView(source) {
-  const sides = Object.entries({ a: "First item", b: "Second item" }).map(([field, label]) => {
+  const sides = Object.entries(SIDES).map(([field, label]) => {
     const box = picker(source, label, (item) => go({ [field]: item }));
     const chosen = h("p.chips");
     return { field, chosen, element: h("div", {}, box.element, chosen) };
   });
-  const answer = h("div.stack", { "aria-live": "polite" });
+  const invitation = () =>
+    parts.notice("Choose two items", "See whether they go together and, if not, why.");
+  const answer = parts.panel(
+    "div.stack",
+    async ([a, b]) =>
+      a && b ? source.ask("explain", { a, b }) : knownItems.learn(source, [a ?? b].filter(Boolean)),
+    (told) => (told ? explanation(told) : invitation()),
+  );
   const element = h(
-    "section.card.padded",
+    "section.card.padded.reading",
     {},
-    h("h2", {}, "Why not this pair?"),
+    h("h2", {}, "Do these two go together?"),
     h(
       "div.pair",
       {},
       sides.map((side) => side.element),
     ),
-    answer,
+    h("div", { "aria-live": "polite" }, answer.element),
   );
+  const asked = () => sides.map(({ field }) => current().get(field));
 
-  let asked = null;
-
-  async function load(route) {
-    const items = sides.map(({ field }) => route.get(field));
-    if (JSON.stringify(items) !== asked && items.every(Boolean)) redraw(answer, parts.loading());
-    asked = JSON.stringify(items);
-    if (items.every(Boolean)) {
-      const told = await source.explain(...items);
-      return { told, named: told.items.map((item, i) => ({ item, name: told.names[i] })) };
-    }
-    return {
-      named: await Promise.all(items.map(async (item) => item && (await source.named([item]))[0])),
-    };
-  }
-
-  function draw({ told, named }) {
-    sides.forEach(({ chosen }, i) => redraw(chosen, named[i] && parts.itemChip(named[i])));
-    const invitation = parts.notice(
-      "Choose two items",
-      "See whether they are linked and, if not, which test they failed.",
+  async function show() {
+    await answer.show(asked());
+    const items = asked().map((item) => item && knownItems.get(item));
+    const named = names.namer(items.filter(Boolean));
+    sides.forEach(({ chosen }, i) =>
+      redraw(chosen, items[i] && h("span.chip", {}, named(items[i]))),
     );
-    redraw(answer, told ? explanation(told) : invitation);
   }
 
-  return { element, show: newestOnly(load, draw, (error) => redraw(answer, parts.trouble(error))) };
+  return { element, show };
 }

@@ -1,11 +1,29 @@
 // A search box that offers items as the reader types: the ARIA combobox pattern.
 
 import { h, newestOnly, redraw } from "./dom.js";
-import { sentence } from "./format.js";
+import { counted, number, sentence } from "./format.js";
+import * as names from "./names.js";
+
+const MOST_OFFERED = 8;
 
 let made = 0;
 
-/** Calls `pick(item)` with the chosen id, or with the typed text when nothing matches it. */
+const knownNames = new Map();
+
+/** The names of the items that the page has met, which it keeps through an outage. */
+export const knownItems = {
+  has: (item) => knownNames.has(item),
+  get: (item) => ({ item, name: knownNames.get(item) ?? item }),
+  note(rows) {
+    for (const { item, name } of rows) knownNames.set(item, name);
+    return rows;
+  },
+  async learn(source, items) {
+    if (items.length) knownItems.note((await source.ask("names", {}, { items })).items);
+  },
+};
+
+/** Calls `pick(item)` with the id of the offered item that the reader chooses. */
 export function picker(source, label, pick) {
   const id = `picker-${++made}`;
   const options = h("ul.options", {
@@ -29,6 +47,7 @@ export function picker(source, label, pick) {
     onkeydown,
   });
   let offered = [];
+  let unseen = 0;
   let active = 0;
   let searching = null;
 
@@ -47,7 +66,9 @@ export function picker(source, label, pick) {
   }
 
   function draw(hint = "No item matches.") {
-    const option = ({ name }, i) =>
+    const words = names.searchWords(input.value);
+    const show = names.namer(offered);
+    const option = (row, i) =>
       h(
         "li",
         {
@@ -56,26 +77,25 @@ export function picker(source, label, pick) {
           "aria-selected": String(i === active),
           onclick: () => choose(offered[i].item),
         },
-        name,
-        offered[i].item !== name && h("small", {}, offered[i].item),
+        h("span.grow", {}, show(row, words)),
+        h("span.number", {}, counted(row.baskets, "basket")),
       );
-    redraw(
-      options,
-      offered.length ? offered.map(option) : h("li.note", { role: "presentation" }, hint),
-    );
+    const note = (text) => h("li.note", { role: "presentation" }, text);
+    const more = unseen > 0 && note(`${number(unseen)} more match. Type more to narrow them.`);
+    redraw(options, offered.length ? [offered.map(option), more] : note(hint));
     setOpen(document.activeElement === input && input.value.trim() !== "");
     options.children[active]?.scrollIntoView({ block: "nearest" });
   }
 
-  function present(items, hint) {
-    [offered, active] = [items, 0];
+  function present({ items, total }, hint) {
+    [offered, unseen, active] = [knownItems.note(items), total - items.length, 0];
     draw(hint);
   }
 
   const offer = newestOnly(
-    (text) => source.items(text),
-    ({ items }) => present(items),
-    (error) => present([], sentence(error.message)),
+    (search) => source.ask("items", { search, limit: MOST_OFFERED }),
+    (found) => present(found),
+    (error) => present({ items: [], total: 0 }, sentence(error.message)),
   );
 
   async function onkeydown(event) {
@@ -88,7 +108,7 @@ export function picker(source, label, pick) {
       setOpen(false);
     } else if (event.key === "Enter" && !event.isComposing) {
       await searching; // A quick typist must get the match for the whole text.
-      if (input.value.trim()) choose(offered[active]?.item ?? input.value.trim());
+      if (input.value.trim() && offered.length) choose(offered[active].item);
     }
   }
 

@@ -3,18 +3,37 @@
 import { h } from "./dom.js";
 
 const KEY = "stream-lism token";
+const AS_TYPED = "stream-lism token as typed";
+// A token may hold any punctuation, so it runs to the end, or to a field of the page's own.
+const IN_ADDRESS =
+  /[#&]token=(.*?)(?=&(?:view|in|level|where|from|to|search|sort|kind|page|set|item|cart|a|b)=|$)/;
 
 export const token = () => sessionStorage.getItem(KEY);
 
+function decoded(text) {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
 /** Moves `#token=…` out of the address, so that a copied link never carries it. */
 export function takeTokenFromAddress() {
-  const fields = location.hash.slice(1).split("&");
-  const given = fields.find((field) => field.startsWith("token="));
+  const given = location.hash.match(IN_ADDRESS);
   if (!given) return false;
-  // A "+" in a pasted token is a plus, not a space.
-  sessionStorage.setItem(KEY, new URLSearchParams(given.replaceAll("+", "%2B")).get("token"));
-  history.replaceState(null, "", `#${fields.filter((field) => field !== given).join("&")}`);
+  sessionStorage.setItem(KEY, decoded(given[1]));
+  // Browsers escape these four themselves.
+  sessionStorage.setItem(AS_TYPED, given[1].replace(/%(22|3C|3E|60)/g, decodeURIComponent));
+  history.replaceState(null, "", `#${location.hash.replace(IN_ADDRESS, "").slice(1)}`);
   return true;
+}
+
+/** A "%" in a link may be an escape or part of the token. Tells whether to ask again. */
+export function tryOtherSpelling(refused) {
+  if (sessionStorage.getItem(AS_TYPED)) sessionStorage.setItem(KEY, sessionStorage[AS_TYPED]);
+  sessionStorage.removeItem(AS_TYPED);
+  return token() !== refused;
 }
 
 export function tokenForm() {
