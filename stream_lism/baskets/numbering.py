@@ -61,11 +61,35 @@ def coded(given: Iterable[Any]) -> Column:
     return Column(list(code_of), np.asarray(codes, np.int32))
 
 
+def coded_numbers(numbers: NDArray[Any]) -> Column:
+    """Like `coded`, for an array, whose distinct values stay in an array.
+
+    Fractions and times are mostly distinct, so only their equal neighbours are made one.
+    """
+    opens = np.ones(len(numbers), bool)
+    opens[1:] = numbers[1:] != numbers[:-1]
+    kind = numbers.dtype.kind
+    if kind in "iu" and len(numbers) and int(numbers.max()) - int(numbers.min()) < 4 * len(numbers):
+        offsets = np.subtract(numbers, numbers.min(), dtype=np.int64 if kind == "i" else np.uint64)
+        held = np.zeros(int(offsets.max()) + 1, bool)
+        held[offsets] = True
+        distinct: Any = np.flatnonzero(held).astype(offsets.dtype) + numbers.min()
+        return Column(distinct, (held.cumsum(dtype=np.int32) - 1)[offsets])
+    distinct, codes = numbers[opens], opens.cumsum(dtype=np.int32) - 1
+    if kind in "iu" or (kind == "f" and not (distinct[:_AT_ONCE] % 1 > 0).any()):
+        distinct, places = np.unique(distinct, return_inverse=True)
+        codes = places.astype(np.int32)[codes]
+    return Column(distinct, codes)
+
+
 def joined_columns(parts: Sequence[Column]) -> Column:
     """The rows of all the parts, in order."""
     if len(parts) == 1:
         return parts[0]
-    if parts and all(isinstance(part.values, Texts) for part in parts):
+    kinds = {str(getattr(part.values, "dtype", "objects")) for part in parts}
+    if len(kinds) == 1 and kinds != {"objects"}:
+        values, places = coded_numbers(np.concatenate([part.values for part in parts]))
+    elif parts and all(isinstance(part.values, Texts) for part in parts):
         values, places = Column(*Texts.joined(part.values for part in parts).ranked())
     else:
         values, places = coded(chain.from_iterable(part.values for part in parts))

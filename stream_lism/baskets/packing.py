@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_lism.baskets.batch import Baskets, Floats
+from stream_lism.baskets.batch import Baskets, Floats, Mask
 from stream_lism.baskets.numbering import coded
 from stream_lism.baskets.ragged import Integers, starts_of
 from stream_lism.baskets.texts import Texts
@@ -73,15 +73,24 @@ def pack_lines(
         rejected[row] = f"the basket has {sizes[row]:,} items; the limit is {MAX_BASKET_ITEMS:,}"
 
     baskets = replace(Baskets.anonymous(items, sizes, members), amounts=amounts)
-    used = np.zeros(len(values), bool)
-    used[codes] = True
-    if rejected or not used.all():
-        accepted = np.ones(rows, bool)
-        accepted[list(rejected)] = False
-        kept = baskets.select(accepted)
-        baskets = replace(baskets, items=kept.items, members=kept.members, amounts=kept.amounts)
-        baskets = replace(baskets, starts=starts_of(sizes * accepted))
-    return Packed(baskets, rejected)
+    refused = np.zeros(rows, bool)
+    refused[list(rejected)] = True
+    return Packed(emptied(baskets, refused), rejected)
+
+
+def emptied(baskets: Baskets, which: Mask) -> Baskets:
+    """The baskets with no items in those that the mask picks, over the items that are left."""
+    members, amounts = baskets.members, baskets.amounts
+    if which.any():
+        kept = np.repeat(~which, baskets.sizes)
+        members, amounts = members[kept], None if amounts is None else amounts[kept]
+        baskets = replace(baskets, starts=starts_of(baskets.sizes * ~which))
+    held = np.zeros(len(baskets.items), bool)
+    held[members] = True
+    if not held.all():
+        members = (held.cumsum(dtype=np.int32) - 1)[members]
+        baskets = replace(baskets, items=Texts.of(baskets.items).take(np.flatnonzero(held)))
+    return replace(baskets, members=members, amounts=amounts)
 
 
 def _grouped(

@@ -35,7 +35,7 @@ ExcludeOption = Annotated[
 class FileOptions(SettingFlags):
     panel = "Reading a file"
     flags = (
-        *((key, "files", key) for key in FileSettings.model_fields),
+        *((key, "files", key) for key in FileSettings.model_fields if key != "where"),
         ("catalogue", "catalogue", "path"),
     )
 

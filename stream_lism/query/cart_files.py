@@ -2,11 +2,12 @@
 
 import csv
 import io
-import re
+from contextlib import ExitStack
 
 import msgspec
 
-from stream_lism.ingest.files.input_file import open_source
+from stream_lism.ingest.files.input_file import InputFile
+from stream_lism.ingest.files.sources import on_disk
 from stream_lism.model.errors import InputError
 from stream_lism.model.items import cart_items, clean_item
 
@@ -34,16 +35,15 @@ def read_carts(path: str) -> list[list[str]]:
 
 def read_items(path: str) -> list[str]:
     """A list of items: one a line, or in the column of a CSV whose heading names items."""
-    from stream_lism.ingest.files.tables.roles import ColumnRole, plain
+    from stream_lism.ingest.files.tables.roles import is_item_id, plain
 
     text = _text_of(path)
     first = text.lstrip().partition("\n")[0]
-    headings = "|".join([*ColumnRole.ITEM.value, *ColumnRole.ITEM_NUMBER.value, "id"])
     try:
         for delimiter in ",;\t":
             rows = filter(None, csv.reader(io.StringIO(text, newline=""), delimiter=delimiter))
             header = next(rows, []) if delimiter in first or delimiter == "\t" else []
-            fitting = [at for at, own in enumerate(header) if re.fullmatch(headings, plain(own))]
+            fitting = [at for at, own in enumerate(header) if is_item_id(own) or plain(own) == "id"]
             if fitting:
                 at = max(fitting, key=lambda at: plain(header[at]) != "id")
                 return [item for row in rows if (item := clean_item("".join(row[at : at + 1])))]
@@ -54,8 +54,8 @@ def read_items(path: str) -> list[str]:
 
 def _text_of(path: str) -> str:
     try:
-        with open_source(path) as source:
-            return source.open().read().decode("utf-8-sig")
+        with ExitStack() as cleanup:
+            return InputFile(on_disk(path, cleanup), path).open().read().decode("utf-8-sig")
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
     except UnicodeError:

@@ -2,24 +2,43 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from stream_lism.ingest.files.tables.cells import quoted
-from stream_lism.ingest.files.tables.roles import ColumnRole, plain
+from stream_lism.ingest.files.tables.roles import (
+    ColumnRole,
+    is_item_id,
+    meanings_of,
+    plain,
+    roles_of,
+)
 from stream_lism.ingest.files.tables.sample import TableSample
 from stream_lism.model.errors import InputError
 from stream_lism.model.scope import ITEM_LEVEL
 from stream_lism.settings.feed import CatalogueSettings
 
-# Patterns for a column's name. In a list, the most telling comes first.
-_VARIANT_ID = "(variant|variation)(id|sku|barcode)|catalogobjectid"
-_ID = "|".join(
-    [*ColumnRole.ITEM.value, *ColumnRole.ITEM_NUMBER.value, _VARIANT_ID, "id|code|key|ref"]
-)
-_NAME = [ColumnRole.NAME.value[0], "(display)?name|title|label", *ColumnRole.NAME.value[1:]]
+# A pattern for a column's name, or a test of it. In a list, the most telling comes first.
+Pattern = str | Callable[[str], bool]
+
+
+def _names_items(rank: int) -> Pattern:
+    return lambda name: roles_of(name).get(ColumnRole.NAME) == rank
+
+
+def _is_id(name: str) -> bool:
+    others = "(variant|variation)(id|sku|barcode)|catalogobjectid|ref"
+    bare = meanings_of(name) in ({"id"}, {"code"})
+    return bare or is_item_id(name) or bool(re.fullmatch(others, plain(name)))
+
+
+_NAME: list[Pattern] = [
+    _names_items(0),
+    lambda name: meanings_of(name) == {"name"} or plain(name) in ("displayname", "label"),
+    *map(_names_items, (1, 2)),
+]
 # A feed with no codes has names for ids.
-_NAME_AS_ID = ["item|product|article", *_NAME]
+_NAME_AS_ID: list[Pattern] = ["item|product|article", *_NAME]
 _CODE = "id|code|key|no|number|nbr"
 _BROAD, _MIDDLE = "division|department|dept|section", "categor(y|ies)|aisle|commodity|family|class"
 # From coarse to fine. Columns that fit one pattern are put in order by their number of values.
@@ -105,11 +124,12 @@ def _given(table: TableSample, names: str | None) -> list[int]:
     return [table.find(name) for name in ([names] if whole else names.split(","))]
 
 
-def _fits(table: TableSample, at: int, patterns: Iterable[str]) -> bool:
-    return any(re.fullmatch(pattern, plain(table.names[at])) for pattern in patterns)
+def _fits(table: TableSample, at: int, patterns: Iterable[Pattern]) -> bool:
+    name = table.names[at]
+    return any(own(name) if callable(own) else re.fullmatch(own, plain(name)) for own in patterns)
 
 
-def _fitting(table: TableSample, patterns: list[str], free: Sequence[int]) -> list[int]:
+def _fitting(table: TableSample, patterns: Sequence[Pattern], free: Sequence[int]) -> list[int]:
     """The columns whose names fit the first pattern that any of them fits."""
     for pattern in patterns:
         if found := [at for at in free if _fits(table, at, [pattern])]:
@@ -122,7 +142,7 @@ def _id_columns(table: TableSample, settings: CatalogueSettings, level: list[int
     if settings.item_column:
         return [table.find(settings.item_column)]
     free = [at for at in range(len(table.names)) if at not in level]
-    ids = _fitting(table, [_ID], free) or _fitting(table, _NAME_AS_ID, free)[:1]
+    ids = _fitting(table, [_is_id], free) or _fitting(table, _NAME_AS_ID, free)[:1]
     if not ids:
         raise table.unclear("no column holds item ids", SET_ITEM_COLUMN)
     if len(ids) > 1:

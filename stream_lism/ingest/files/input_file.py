@@ -1,14 +1,9 @@
-"""The bytes of a file or of standard input, unpacked and within the limits."""
+"""The bytes of a file, unpacked and within the limits."""
 
 import gzip
 import io
-import os
-import shutil
-import sys
-import tempfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -32,25 +27,24 @@ ALWAYS_UNPACKED_BYTES = 32 << 20
 
 
 class InputFile:
-    """A file that can be read from its start any number of times, one reader at a time."""
+    """A file that can be read from its start any number of times."""
 
-    def __init__(self, file: BinaryIO, name: str, progress: Progress | None = None) -> None:
+    def __init__(self, path: Path, name: str, progress: Progress | None = None) -> None:
+        self.path = path
         self.suffix = Path(name.lower().removesuffix(".gz")).suffix
-        self.size = file.seek(0, os.SEEK_END)
-        self._file = file
+        self.size = path.stat().st_size
         self._progress = progress
-        file.seek(0)
-        self.packed = file.read(2) == b"\x1f\x8b"
-        self.head = self.open().read(4096)
+        with path.open("rb") as file:
+            self.packed = file.read(2) == b"\x1f\x8b"
+        with self.open() as stream:
+            self.head = stream.read(4096)
 
     def open(self) -> BinaryIO:
-        self._file.seek(0)
-        return io.BufferedReader(_Unpacked(self._file, self.packed))
+        return io.BufferedReader(_Unpacked(self.path, self.packed))
 
-    def seekable(self) -> BinaryIO:
+    def seekable(self) -> Path | BinaryIO:
         """For formats that are read out of order."""
-        self._file.seek(0)
-        return io.BytesIO(self.open().read()) if self.packed else self._file
+        return io.BytesIO(self.open().read()) if self.packed else self.path
 
     def blocks(self, encoding: str | None, size: int) -> Iterator[bytes]:
         """Whole lines as UTF-8, about `size` at a time. With no encoding, bytes as they are."""
@@ -67,32 +61,37 @@ class InputFile:
             yield rest
 
     def _chunks(self, encoding: str | None, size: int) -> Iterator[bytes]:
-        stream = self.open()
-        text = io.TextIOWrapper(stream, encoding) if encoding else None
-        while chunk := text.read(size).encode() if text else stream.read(size):
-            yield chunk
-            if self._progress:
-                self._progress(self._file.tell() / self.size)
+        raw = _Unpacked(self.path, self.packed)
+        with io.BufferedReader(raw) as stream:
+            text = io.TextIOWrapper(stream, encoding) if encoding else None
+            while chunk := text.read(size).encode() if text else stream.read(size):
+                yield chunk
+                if self._progress:
+                    self._progress(raw.file.tell() / self.size)
 
 
 class _Unpacked(io.RawIOBase):
-    """Reads a file, through gzip if it is packed, and leaves it open afterwards."""
+    """A file's bytes, through gzip if it is packed."""
 
-    def __init__(self, file: BinaryIO, packed: bool) -> None:
-        self._file = file
-        self._stream = gzip.GzipFile(fileobj=file, mode="rb") if packed else file
+    def __init__(self, path: Path, packed: bool) -> None:
+        self.file = path.open("rb")
+        self._stream = gzip.GzipFile(fileobj=self.file, mode="rb") if packed else self.file
         self._given = 0
+
+    def close(self) -> None:
+        self.file.close()
+        super().close()
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: "WriteableBuffer") -> int:
         try:
-            count: int = self._stream.readinto(buffer)  # type: ignore[union-attr]
+            count: int = self._stream.readinto(buffer)
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise InputError(f"the gzip data is damaged or cut short ({error})") from None
         self._given += count
-        check_expansion(self._file.tell(), self._given)
+        check_expansion(self.file.tell(), self._given)
         return count
 
 
@@ -101,16 +100,3 @@ def check_expansion(packed_bytes: int, unpacked_bytes: int) -> None:
         raise InputError(
             f"it unpacks to more than {MAX_EXPANSION} times its size, which is the limit"
         )
-
-
-@contextmanager
-def open_source(path: str | Path, progress: Progress | None = None) -> Iterator[InputFile]:
-    """Open a path, or standard input for "-". A pipe is copied to a temporary file first."""
-    with ExitStack() as stack:
-        piped = str(path) == "-"
-        file = sys.stdin.buffer if piped else stack.enter_context(Path(path).open("rb"))
-        if piped or not file.seekable():
-            copy = stack.enter_context(tempfile.TemporaryFile())
-            shutil.copyfileobj(file, copy)
-            file = copy
-        yield InputFile(file, str(path), progress)

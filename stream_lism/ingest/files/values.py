@@ -1,7 +1,8 @@
 """Baskets from whatever a Python caller has."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,23 +15,28 @@ from stream_lism.settings.files import FileSettings
 
 
 def to_reading(data: Any, settings: FileSettings | None = None) -> Reading:
-    """Read a path, a pandas or polars frame, a one-hot matrix, or an iterable of iterables.
+    """Read paths, a pandas or polars frame, a one-hot matrix, or an iterable of iterables.
 
     >>> list(to_reading([["tea", "tea", " jam "], []]).baskets)
     [['jam', 'tea']]
     """
     if isinstance(data, Baskets):
         return Reading(data)
-    if isinstance(data, str | os.PathLike):
+    if paths := _paths_in(data):
         from stream_lism.ingest.files.reading import read_file
 
-        return read_file(os.fspath(data), settings or FileSettings())
+        return read_file(paths, settings or FileSettings())
     # Going by class names spares importing libraries that the caller may not have.
     kinds = {(kind.__module__.partition(".")[0], kind.__name__) for kind in type(data).__mro__}
     if kinds & {("pandas", "DataFrame"), ("polars", "DataFrame"), ("polars", "LazyFrame")}:
         return _read_frame(data, ("pandas", "DataFrame") in kinds, settings or FileSettings())
     if hasattr(data, "tocoo") or _is_one_hot_array(data):
         return _read_matrix(data)
+    if isinstance(data, Iterator):
+        first: Any = next(data, [])
+        if isinstance(first, os.PathLike):
+            return to_reading(sorted([first, *data]), settings)
+        data = chain([first], data)
     if ("polars", "Series") in kinds:
         data = data.to_list()
     if isinstance(data, bytes | Mapping) or not isinstance(data, Iterable):
@@ -40,18 +46,35 @@ def to_reading(data: Any, settings: FileSettings | None = None) -> Reading:
     return Reading(from_rows(data))
 
 
-def _read_frame(frame: Any, is_pandas: bool, settings: FileSettings) -> Reading:
-    from stream_lism.ingest.files.tables.baskets import read_table
+def _paths_in(data: object) -> list[str]:
+    """A list of texts is one of files only if the first exists; else it is a mistaken basket."""
+    if isinstance(data, str | os.PathLike):
+        return [os.fspath(data)]
+    if not (
+        isinstance(data, list | tuple)
+        and data
+        and all(isinstance(own, str | os.PathLike) for own in data)
+    ):
+        return []
+    return (
+        list(map(os.fspath, data))
+        if not isinstance(data[0], str) or os.path.lexists(data[0])
+        else []
+    )
 
-    report = Report()
+
+def _read_frame(frame: Any, is_pandas: bool, settings: FileSettings) -> Reading:
+    from stream_lism.ingest.files.parts import Part, read_parts
+
     try:
         if is_pandas:
-            from stream_lism.ingest.files.formats.pandas_tables import PandasTable
-
-            return report.reading(read_table(PandasTable(frame, report), settings))
-        from stream_lism.ingest.files.formats.polars_tables import PolarsTable
-
-        return report.reading(read_table(PolarsTable(frame, report), settings))
+            from stream_lism.ingest.files.formats.pandas_tables import PandasTable as FrameTable
+        else:
+            from stream_lism.ingest.files.formats.polars_tables import (  # type: ignore[assignment]
+                PolarsTable as FrameTable,
+            )
+        table = FrameTable(frame, Report())
+        return read_parts([Part(table.report, table)], settings, Report())
     except InputError as error:
         raise InputError(f"cannot read the frame: {error}") from None
 

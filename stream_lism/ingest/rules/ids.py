@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from decimal import Decimal
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -18,7 +20,7 @@ _ZERO = re.compile(r"0[-0]*|-1")
 
 def id_text(value: object) -> str:
     """An id as it was before a spreadsheet or a data frame made 12.0 or ="12" of it."""
-    if isinstance(value, float) and value.is_integer():
+    if isinstance(value, float | Decimal) and isfinite(value) and value == int(value):
         return str(int(value))
     text = "" if value is None or value != value else str(value).strip()
     if text.startswith(("=", "'")) and (match := _GUARDED.fullmatch(text)):

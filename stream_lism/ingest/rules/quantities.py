@@ -12,7 +12,7 @@ from stream_lism.baskets.batch import Mask
 from stream_lism.baskets.numbering import coded
 
 # The spellings of "no value" that no product has, unlike Nan, NA or None.
-NULLS = {"NULL", "null", "(null)", "\\N", "N/A", "n/a", "NaN", "<NA>"}
+NULLS = {"NULL", "null", "(null)", "\\N", "N/A", "n/a", "NaN", "<NA>", "(not set)"}
 
 _QUANTITY = re.compile(r"([-+(]?) ?(\d[\d., ']*|[.,]\d+)(?:e[-+]?\d+)? ?(-?)\)? ?[^\W\d]*\.?")
 
@@ -39,9 +39,9 @@ def is_bought(quantity: object) -> bool | None:
 
 def purchases(quantities: Sequence[Any]) -> tuple[Mask, Mask]:
     """Which of the quantities are purchases, and which cannot be read."""
-    if str not in set(map(type, quantities)):
+    if isinstance(quantities, np.ndarray) or str not in set(map(type, quantities)):
         with suppress(TypeError, ValueError, OverflowError):
-            numbers = np.fromiter(quantities, np.float64, len(quantities))
+            numbers = np.asarray(quantities, np.float64).reshape(len(quantities))
             return ~(numbers <= 0), np.zeros(len(numbers), bool)
     distinct, codes = coded(quantities)
     signs = np.array(list(map(is_bought, distinct)), np.float64)[codes]

@@ -149,14 +149,14 @@ def test_the_encoding_can_be_given(load):
 
 
 def test_columns_can_be_named(load):
-    catalogue = load("kode,nama,harga\nA1,Teh,5\n", item_column="Kode", name_column="2")
+    catalogue = load("tanda,sebutan,harga\nA1,Teh,5\n", item_column="Kode", name_column="2")
     assert catalogue.names == {"A1": "Teh"}
 
 
 @pytest.mark.parametrize(
     ("content", "settings", "cause"),
     [
-        ("kode,nama\nA1,Teh\n", {}, "'kode'.*'nama'.*catalogue.item_column"),
+        ("tanda,sebutan\nA1,Teh\n", {}, "'tanda'.*'sebutan'.*catalogue.item_column"),
         ("sku,price\nA1,5\n", {}, "no column holds names or categories"),
         ("sku,name,title\nA1,Tea,Chai\n", {}, "several columns"),
         (TABLE, {"name_column": "brand"}, "no single column is called 'brand'"),

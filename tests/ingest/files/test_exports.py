@@ -1,8 +1,6 @@
 """The habits of real exports: missing ids, null markers, respelled items and nested orders."""
 
-import io
 import json
-import zipfile
 
 import pytest
 
@@ -148,7 +146,7 @@ def orders(line, key="items", **fields):
 def test_the_keys_of_nested_lines_are_recognised(read, text):
     reading = read(text)
     assert (list(reading.baskets), reading.baskets.ids.tolist()) == (BASKETS, ["0", "1"])
-    assert noted(reading, "feed.item = ")
+    assert noted(reading, "an order with its lines")
 
 
 def test_nested_lines_keep_names_times_and_quantities(read):
@@ -160,18 +158,11 @@ def test_nested_lines_keep_names_times_and_quantities(read):
     assert baskets.times.tolist() == [1_706_659_200] * 2
 
 
-def test_unknown_nested_keys_are_listed_and_can_then_be_named(read):
-    text = orders(lambda item: {"Ware": item, "Menge": 1}).replace("order_id", "Bon")
-    with pytest.raises(InputError, match=r"'Ware', 'Menge'.*--item-column"):
-        read(text)
-    baskets = read(text, item_column="ware", id_column="bon").baskets
+def test_unknown_nested_keys_are_judged_by_their_values_or_can_be_named(read):
+    text = orders(lambda item: {"Ding": item, "Los": len(item) / 7}).replace("order_id", "Zettel")
+    assert list(read(text).baskets) == BASKETS
+    baskets = read(text, item_column="ding", id_column="zettel").baskets
     assert (list(baskets), baskets.ids.tolist()) == (BASKETS, ["0", "1"])
-    assert list(read(text, feed=FeedSettings(item="Ware")).baskets) == BASKETS
-
-
-def test_a_zipped_csv_is_told_from_a_workbook(read):
-    stream = io.BytesIO()
-    with zipfile.ZipFile(stream, "w") as archive:
-        archive.writestr("orders.csv", "tea,jam\n")
-    with pytest.raises(InputError, match=r"'orders.csv'.*unzip it"):
-        read(stream.getvalue())
+    assert list(read(text, feed=FeedSettings(item="Ding")).baskets) == BASKETS
+    with pytest.raises(InputError, match=r"'Los'.*--item-column"):
+        read(orders(lambda item: {"Los": len(item) / 7}))

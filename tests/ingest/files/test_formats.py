@@ -101,12 +101,11 @@ def test_a_repeat_needs_the_same_id_and_items(read):
     assert "1 repeat" in reading.notes[-1]
 
 
-def test_a_shopify_export_needs_its_preset(read):
+def test_a_shopify_export_gets_its_preset(read):
     lines = [{"product_id": n, "title": f"P{n}", "quantity": 1} for n in (1, 2)]
     text = json.dumps({"orders": [{"id": 5, "test": False, "line_items": lines}]})
     assert read(text, feed=FeedSettings(preset="shopify")).baskets.names == {"1": "P1", "2": "P2"}
-    with pytest.raises(InputError, match=r"feed\.preset"):
-        read(text)
+    assert "(shopify)" in read(text).notes[-1] and list(read(text).baskets) == [["1", "2"]]
 
 
 def test_json_lines_load_no_table_library(tmp_path):

@@ -66,14 +66,15 @@ def test_a_first_basket_is_not_taken_for_a_header_nor_an_item_for_an_id(read, te
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("Bon,Artikel\n1,Milch\n1,Brot\n2,Tee\n", "1 'Bon', 2 'Artikel'.*--item-column"),
-        ("Bon,Ware\nA,Milch\nA,Brot\nB,Tee\nB,Milch\nC,Brot\nC,Tee\n", "--id-column"),
-        ("Bon,Nr,Menge,Retour,Aktion\n" + "7,55,1,0,0\n7,56,1,0,1\n8,55,1,0,0\n", "--id-column"),
-        ("Bon,Ware,Notiz\n1,Milch,\n1,Brot,alt\n2,Tee,\n3,Tee,\n", "--id-column"),
+        ("Zettel,Ding\n1,Milch\n2,Brot\n3,Tee\n", "1 'Zettel', 2 'Ding'.*--item-column"),
+        ("Zettel,Los,Ding\n1,0.5,0\n1,1.5,1\n2,0.5,0\n", "--item-column"),
         ("Id,SKU\n5,a\n5,b\n,b\n,c\n,d\n", "'Id' is blank in many rows"),
-        ("1,milk\n1,bread\n2,tea\n", r"1 \(such as '1'\).*--id-column"),
+        ("1,0.5,milk\n2,1.5,bread\n4,2.5,tea\n", r"1 \(such as '1'\).*--id-column"),
         ("customer,product\nann,tea\nann,jam\n", "gathers the items of 'product'"),
-        ("order_id,receipt_id,sku\n1,1,a\n1,1,b\n", "'order_id' and 'receipt_id'.*--id-column"),
+        (
+            "order_id,receipt_id,sku\n1,1,a\n1,2,b\n2,2,c\n",
+            "'order_id' and 'receipt_id'.*--id-column",
+        ),
         ("id,product\n1,a\n2,b\n", "no two rows share a value of 'id'"),
         ("milk bread\nmilk tea\n", "--separator"),
         ("1,0,1\n0,1,1\n", "no item names"),

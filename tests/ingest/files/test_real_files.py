@@ -1,9 +1,6 @@
 import json
 
-import pytest
-
 from stream_lism.ingest.files.reading import read_file
-from stream_lism.model.errors import InputError
 from stream_lism.settings.files import FileSettings
 
 
@@ -24,10 +21,6 @@ def test_online_retail_items_are_stock_codes_with_names(shared):
     assert names["gift_0001_40"].endswith("£40.00")
 
 
-def test_foreign_headers_are_listed_and_can_then_be_named(shared):
-    path = shared / "files/long_indonesian.xlsx"
-    with pytest.raises(InputError, match=r"'transaksi_id'.*'nama_barang'.*--item-column"):
-        read_file(path, FileSettings())
-    named = FileSettings(id_column="transaksi_id", item_column="nama_barang", time_column="tanggal")
-    baskets = read_file(path, named).baskets
+def test_foreign_headers_need_no_options(shared):
+    baskets = read_file(shared / "files/long_indonesian.xlsx", FileSettings()).baskets
     assert (len(baskets), baskets.ids[0], baskets.times[0]) == (7, "TR001", 1_722_470_400)

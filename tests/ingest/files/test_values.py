@@ -53,11 +53,11 @@ def test_what_pandas_users_have_to_hand():
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_times_and_named_columns(frame):
     noon = datetime(2024, 1, 31, 12, tzinfo=UTC)
-    data = frame({"Bon": [1, 1], "Ware": [7.0, 8.0], "Zeit": [noon, None]})
-    with pytest.raises(InputError, match="'Bon', 2 'Ware'"):
+    data = frame({"Zettel": [1, 1], "Ding": [7.0, 8.0], "Wann": [noon, None]})
+    with pytest.raises(InputError, match="'Zettel', 2 'Ding'"):
         to_baskets(data)
     baskets = to_baskets(
-        data, FileSettings(id_column="Bon", item_column="Ware", time_column="Zeit")
+        data, FileSettings(id_column="Zettel", item_column="Ding", time_column="Wann")
     )
     assert (list(baskets), baskets.times.tolist()) == ([["7", "8"]], [noon.timestamp()])
 

@@ -1,15 +1,15 @@
 """JSON Lines and JSON arrays, whose entries are basket messages, lists of items or flat records."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from stream_lism.baskets.batch import Baskets
 from stream_lism.ingest.feeds.reader import PARSE_ERRORS
-from stream_lism.ingest.files.formats.json_orders import derived_feed
 from stream_lism.ingest.files.formats.messages import read_messages
 from stream_lism.ingest.files.formats.text import SMALL_BLOCK_BYTES, checked_blocks, opening_text
 from stream_lism.ingest.files.input_file import MAX_JSON_DOCUMENT_BYTES, InputFile
@@ -18,7 +18,30 @@ from stream_lism.model.errors import InputError
 from stream_lism.settings.feed import FeedSettings
 from stream_lism.settings.files import FileSettings
 
-_SAMPLE_ENTRIES = 200
+if TYPE_CHECKING:
+    from stream_lism.ingest.files.tables.table import Table
+
+_SAMPLE_ENTRIES = 1_000
+_MESSAGE_KEYS = {
+    "id",
+    "ts",
+    "items",
+    "names",
+    "shopper",
+    "attributes",
+    "amounts",
+    "categories",
+    "version",
+    "cancelled",
+}
+# The paths that a vendor's messages all have; a bar parts alternatives.
+_VENDOR_SIGNS = {
+    "shopify": ("id", "line_items.product_id", "test|cancelled_at|financial_status"),
+    "square": ("id", "state", "line_items.catalog_object_id"),
+    "ga4": ("events.name", "events.params"),
+    "segment": ("event", "properties", "type|messageId|anonymousId|userId"),
+    "debezium": ("op", "after|before"),
+}
 # Each batch of messages cleans and sorts its own vocabulary, so few large ones are faster.
 MESSAGE_BATCH_BYTES = 32 << 20
 
@@ -101,25 +124,73 @@ def parsed(payload: bytes) -> Any:
         return None
 
 
-def read_json(
-    source: InputFile, settings: FileSettings, feed: FeedSettings, report: Report
-) -> Baskets:
+def json_content(
+    source: InputFile, settings: FileSettings, feed: FeedSettings | None, report: Report
+) -> "Table | Callable[[], Baskets]":
+    """What reads the file as messages, if it holds those and there is a `feed`; or else a table."""
     entries = Entries(source, settings, report)
     sample = entries.sample()
     records = [entry for entry in sample if isinstance(entry, dict)]
-    default = FeedSettings()
-    mapped = (feed.preset, feed.lines, feed.item) != (default.preset, default.lines, default.item)
-    keyed = len(records) > len(sample) / 2
-    if keyed and not mapped and (derived := derived_feed(records, settings, feed, report)):
-        return read_messages(entries.batches(MESSAGE_BATCH_BYTES), derived, report)
-    plain = any("items" in record for record in records) and not settings.describes_table
-    if keyed and not plain and (settings.describes_table or not mapped):
-        from stream_lism.ingest.files.formats.json_records import read_records
+    keyed, default = len(records) > len(sample) / 2, FeedSettings()
+    if feed is not None and not (keyed and settings.describes_table):
+        mapped = (feed.preset, feed.lines, feed.item) != (
+            default.preset,
+            default.lines,
+            default.item,
+        )
+        if not mapped and (preset := _vendor_of(records)):
+            feed, mapped = feed.updated(preset=preset), True
+        if mapped or not keyed or _are_plain_messages(records, feed):
+            bare = not mapped and any(isinstance(entry, list) for entry in sample)
+            return partial(_read_messages, entries, feed, report, bare=bare)
+    from stream_lism.ingest.files.formats.json_records import Records
 
-        return read_records(entries.batches, records, settings, report)
+    return Records(entries.batches, records, report)
+
+
+def _vendor_of(records: list[dict[str, Any]]) -> str | None:
+    """The preset for these messages, which also knows what is cancelled, edited or deleted."""
+
+    def has(value: object, path: list[str]) -> bool:
+        if isinstance(value, list):
+            return any(has(entry, path) for entry in value[:5])
+        return not path or (
+            isinstance(value, dict) and path[0] in value and has(value[path[0]], path[1:])
+        )
+
+    insides = [record.get("order") or record.get("payload") or record for record in records[:200]]
+    for preset, signs in _VENDOR_SIGNS.items():
+        for inside in insides:
+            if all(any(has(inside, path.split(".")) for path in sign.split("|")) for sign in signs):
+                return preset
+    return None
+
+
+def _are_plain_messages(records: list[dict[str, Any]], feed: FeedSettings) -> bool:
+    """Records with a list of items are a table if they have their own names for the rest."""
+    held = [record["items"] for record in records if record.get("items")]
+    objects = [
+        own
+        for own in held
+        if isinstance(own, dict) or (isinstance(own, list) and isinstance(own[0], dict))
+    ]
+    if not any("items" in record for record in records) or len(objects) > len(held) / 2:
+        return False
+    keys = set(chain.from_iterable(records))
+    if keys <= _MESSAGE_KEYS or feed != FeedSettings():
+        return True
+    from stream_lism.ingest.files.tables.roles import ColumnRole, roles_of
+
+    roles = {role for key in keys - _MESSAGE_KEYS for role in roles_of(key)}
+    filters = {ColumnRole.STATUS, ColumnRole.EVENT, ColumnRole.CANCELLED, ColumnRole.VOIDED}
+    return not (roles & filters if keys & {"id", "ts"} else roles)
+
+
+def _read_messages(entries: Entries, feed: FeedSettings, report: Report, *, bare: bool) -> Baskets:
+    """Entries that are `bare` lists of items are made messages first."""
     report.note(f"Each {report.unit} is a JSON message ({feed.preset or feed.lines}).")
     batches = entries.batches(MESSAGE_BATCH_BYTES)
-    if any(isinstance(entry, list) for entry in sample) and not mapped:
+    if bare:
         batches = (list(map(_as_message, batch)) for batch in batches)
     return read_messages(batches, feed, report)
 

@@ -1,4 +1,4 @@
-"""Flat JSON objects as a table, with a column for each key."""
+"""JSON objects as a table, with a column for each key."""
 
 from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
@@ -6,20 +6,18 @@ from typing import Any
 
 import msgspec
 
-from stream_lism.baskets.batch import Baskets
 from stream_lism.ingest.feeds.faults import map_past_errors
 from stream_lism.ingest.feeds.reader import PARSE_ERRORS
 from stream_lism.ingest.files.outcome import Report
-from stream_lism.ingest.files.tables.baskets import read_table
-from stream_lism.ingest.files.tables.cells import quoted
 from stream_lism.ingest.files.tables.table import BlockBuilder, Body, Row, RowBatch, Table
 from stream_lism.model.errors import InputError
-from stream_lism.settings.files import FileSettings
 
 Batches = Callable[[], Iterator[Sequence[bytes]]]
 
 
 class Records(Table):
+    """A table with the keys that the sampled objects have."""
+
     def __init__(self, batches: Batches, sample: list[dict[str, Any]], report: Report) -> None:
         super().__init__(report)
         self._batches = batches
@@ -54,22 +52,3 @@ class Records(Table):
                 records = [record for record in records if record is not None]
             yield numbers, records
             first += len(payloads)
-
-
-def read_records(
-    batches: Batches, sample: list[dict[str, Any]], settings: FileSettings, report: Report
-) -> Baskets:
-    nested = [key for record in sample for key, value in record.items() if _holds_objects(value)]
-    if nested and not settings.describes_table:
-        raise InputError(
-            f'its objects have no "items", and {quoted(nested[0])} holds further objects; '
-            "describe them with feed.preset, or feed.lines and feed.item, in a --config file, "
-            "or name flat fields with --id-column and --item-column"
-        )
-    return read_table(Records(batches, sample, report), settings)
-
-
-def _holds_objects(value: object) -> bool:
-    if isinstance(value, dict):
-        return any(map(_holds_objects, value.values()))
-    return isinstance(value, list) and any(isinstance(entry, dict) for entry in value)

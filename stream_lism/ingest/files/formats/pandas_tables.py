@@ -1,14 +1,16 @@
 """Pandas frames. Pandas is not imported: whoever has a frame has loaded it."""
 
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
-from stream_lism.baskets.numbering import Column
+from stream_lism.baskets.numbering import Column, coded_numbers
 from stream_lism.ingest.files.outcome import Report
 from stream_lism.ingest.files.tables.cells import text_of
 from stream_lism.ingest.files.tables.table import Body, Row, RowBatch, Table
+from stream_lism.ingest.rules.ids import id_text
 
 _FIRST_ROWS = 1_000
 
@@ -48,10 +50,13 @@ def _plain_values(cells: Any) -> Any:
 def _column_from(cells: Any) -> Column:
     if cells.dtype == bool:
         return Column([False, True], cells.to_numpy().view(np.int8))
+    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iufM":
+        return coded_numbers(cells.to_numpy())
     try:
         codes, values = cells.factorize()
     except (TypeError, NotImplementedError):  # A column of lists.
         return Column(_plain_values(cells), np.arange(len(cells)))
     gaps = codes < 0
-    listed = [*values.tolist(), None] if gaps.any() else values.tolist()
+    listed = [id_text(own) if isinstance(own, Decimal) else own for own in values.tolist()]
+    listed += [None] * bool(gaps.any())
     return Column(listed, np.where(gaps, len(values), codes).astype(np.int32))

@@ -2,43 +2,79 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import reduce
+from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 import polars as pl
 
-from stream_lism.baskets.numbering import Column
+from stream_lism.baskets.numbering import Column, coded, coded_numbers
 from stream_lism.baskets.ragged import Integers
 from stream_lism.ingest.files.outcome import Report
-from stream_lism.ingest.files.tables.table import Body, Row, RowBatch, Table
+from stream_lism.ingest.files.tables.table import Body, KeyPath, Lists, Row, RowBatch, Table
 from stream_lism.model.errors import InputError
 
-_FIRST_ROWS = 1_000
+_FIRST_ROWS, _MOST_ROWS_AT_ONCE = 1_000, 256_000
+_FEW_COLUMNS = 20
 
 
 class PolarsTable(Table):
-    def __init__(self, frame: pl.DataFrame | pl.LazyFrame, report: Report) -> None:
+    """A lazy frame. If it is `numbered`, its last column has the rows' numbers."""
+
+    def __init__(
+        self, frame: pl.DataFrame | pl.LazyFrame, report: Report, *, numbered: bool = False
+    ) -> None:
         super().__init__(report)
-        self._frame = frame.lazy()
+        self._frame, self._numbered = frame.lazy(), numbered
         with _polars_errors():
-            self.header = self._frame.collect_schema().names()
+            self._schema = self._frame.collect_schema()
+        self.header = self._schema.names()
 
     def rows(self) -> Iterator[Row]:
-        # The first rows come apart, so that taking a sample does not load the rest.
-        yield from enumerate(_collected(self._frame.head(_FIRST_ROWS)).iter_rows(), 1)
-        yield from enumerate(
-            _collected(self._frame.slice(_FIRST_ROWS)).iter_rows(), _FIRST_ROWS + 1
-        )
+        # In growing slices, so that taking a sample does not load the rest.
+        first, size = 0, _FIRST_ROWS
+        while rows := _collected(self._frame.slice(first, size)).rows():
+            yield from (
+                ((row[-1], row[:-1]) for row in rows)
+                if self._numbered
+                else enumerate(rows, first + 1)
+            )
+            first, size = first + size, min(size * 4, _MOST_ROWS_AT_ONCE)
 
     def blocks(self, wanted: Sequence[int], body: Body) -> Iterator[RowBatch]:
         # Wide tables load at once; long ones a column at a time, which needs less memory.
-        groups = [wanted] if len(wanted) > 10 else [[at] for at in wanted]
+        groups = [wanted] if len(wanted) > _FEW_COLUMNS else [[at] for at in wanted]
         columns = {
             at: column_from(cells)
             for group in groups
             for at, cells in zip(group, _collected(self._frame.select(pl.nth(group))), strict=True)
         }
-        yield RowBatch(np.arange(len(columns[wanted[0]].codes)) + 1, columns)
+        numbers: Integers = np.arange(1, len(columns[wanted[0]].codes) + 1, dtype=np.uint32)
+        if self._numbered:
+            numbers = _collected(self._frame.select(pl.last())).to_series().to_numpy()
+        yield RowBatch(numbers, columns)
+
+    def flattened(
+        self, outer: Sequence[KeyPath], lines: KeyPath, inner: Sequence[KeyPath]
+    ) -> Table | None:
+        def at(start: pl.Expr, keys: KeyPath) -> pl.Expr:
+            return reduce(lambda held, key: held.struct.field(key), keys, start)
+
+        kinds = self._schema.dtypes()
+        if not all(
+            kinds[path[0]].is_nested() for path in (lines, *outer) if len(path) > 1 or path is lines
+        ):
+            return None
+        kept = {f"o{place}": at(pl.nth(path[0]), path[1:]) for place, path in enumerate(outer)}
+        frame = self._frame.select(**kept, line=at(pl.nth(lines[0]), lines[1:]))
+        if not isinstance(frame.collect_schema()["line"], pl.List):
+            return None
+        frame = (
+            frame.with_row_index("number", 1).filter(pl.col("line").list.len() > 0).explode("line")
+        )
+        fields = (at(pl.col("line"), path).alias(f"i{place}") for place, path in enumerate(inner))
+        return PolarsTable(frame.select(*kept, *fields, "number"), self.report, numbered=True)
 
 
 class FastCsv:
@@ -84,11 +120,26 @@ def column_from(cells: pl.Series) -> Column:
         return coded_column(cells.cast(pl.String).cast(new_dictionary()))
     if cells.dtype == pl.Boolean:
         return Column([False, True, None], cells.cast(pl.Int8).fill_null(2).to_numpy())
-    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Null):
-        return Column(cells.to_list(), np.arange(len(cells), dtype=np.int32))
-    distinct = cells.unique()
-    numbered = pl.int_range(len(distinct), dtype=pl.Int32, eager=True)
-    return Column(distinct.to_list(), cells.replace_strict(distinct, numbered).to_numpy())
+    if isinstance(cells.dtype, pl.List) and not cells.dtype.inner.is_nested():
+        sizes = cells.list.len().fill_null(0)
+        lists = Lists(sizes.to_numpy(), column_from(cells.filter(sizes > 0).explode()))
+        return Column(lists, np.arange(len(cells), dtype=np.int32))
+    if isinstance(cells.dtype, pl.Decimal):
+        # Warehouses write whole numbers so too, and an id may have more digits than a float holds.
+        whole = cells.cast(pl.Int64, strict=False)
+        if (whole.cast(cells.dtype, strict=False).eq_missing(cells)).all():
+            return column_from(whole)
+        return column_from(cells.cast(pl.String).str.replace(r"\.0*$", ""))
+    if cells.dtype in (pl.Datetime, pl.Date) or cells.dtype.is_float():
+        return coded_numbers(cells.to_numpy())
+    if cells.dtype.is_integer() and cells.dtype not in (pl.Int128, pl.UInt128):
+        if not cells.has_nulls():
+            return coded_numbers(cells.to_numpy())
+        values, known = coded_numbers(cells.drop_nulls().to_numpy())
+        codes = np.full(len(cells), len(values), np.int32)
+        codes[cells.is_not_null().to_numpy()] = known
+        return Column([*np.asarray(values).tolist(), None], codes)
+    return coded(cells.to_list())
 
 
 def new_dictionary() -> pl.Categorical:
@@ -107,8 +158,8 @@ def coded_column(cells: pl.Series) -> Column:
     return Column([*texts.to_list(), None], numbers.fill_null(size).to_numpy().view(np.int32))
 
 
-def parquet_table(file: BinaryIO, report: Report) -> PolarsTable:
-    return PolarsTable(pl.scan_parquet(file), report)
+def parquet_table(file: Path | BinaryIO, report: Report) -> PolarsTable:
+    return PolarsTable(pl.scan_parquet(file, glob=False, hive_partitioning=False), report)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from enum import Enum
+from itertools import islice
 
 import numpy as np
 
@@ -24,7 +25,6 @@ _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")
 _DATE = re.compile(r"\d{1,4}([-/.]| (?=[a-zA-Z]{3} ))(\d\d?|[a-zA-Z]{3})\1\d{1,4}\b.*|\d\d?:\d\d.*")
 _CODE = re.compile(r"[^\s\d]*\d\S*")
 _QUOTED_ITEM = re.compile(r"""'[^']*'|"[^"]*\"""")
-_GUARDED = re.compile(r"""="([^"]*)"|'(\d+)""")
 _CLOSING = {"[": "]", "{": "}", "(": ")"}
 
 
@@ -44,12 +44,6 @@ def text_of(cell: object) -> str:
     return "" if cell is None else str(cell)
 
 
-def unguarded(text: str) -> str:
-    """Exports write ="007" or '007 so that a spreadsheet keeps the zeros."""
-    match = _GUARDED.fullmatch(text)
-    return (match[1] or match[2] or "").strip() if match else text
-
-
 def quoted(cell: object) -> str:
     """A cell for a message: short, on one line, and with no control characters."""
     text = text_of(cell)
@@ -66,7 +60,7 @@ def kind_of(text: str) -> Kind:
 
 def usual_kind(texts: Iterable[str]) -> Kind | None:
     """The kind of four in five of the filled cells, if they have one."""
-    kinds = Counter(map(kind_of, filter(None, texts)))
+    kinds = Counter(map(kind_of, islice(filter(None, texts), 300)))
     return next((kind for kind, seen in kinds.items() if seen >= 0.8 * kinds.total()), None)
 
 

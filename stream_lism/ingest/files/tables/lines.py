@@ -1,153 +1,157 @@
-"""Gathering line items, in any order, into baskets."""
+"""Reading a table in which each row is a line item."""
 
 import sys
 from dataclasses import replace
 
 import numpy as np
 
-from stream_lism.baskets.batch import Baskets, Floats, Mask
-from stream_lism.baskets.numbering import Column, coded
+from stream_lism.baskets.batch import Baskets, Floats
+from stream_lism.baskets.numbering import Column
 from stream_lism.baskets.packing import pack_lines
 from stream_lism.baskets.ragged import Integers
-from stream_lism.ingest.files.outcome import Report, counted
+from stream_lism.ingest.files.outcome import counted
 from stream_lism.ingest.files.tables import keys
-from stream_lism.ingest.files.tables.cells import quoted, text_of
-from stream_lism.ingest.files.tables.continuation import first_lines
-from stream_lism.ingest.files.tables.line_items import line_items
+from stream_lism.ingest.files.tables.cells import quoted
+from stream_lism.ingest.files.tables.details import line_amounts, with_order_details
+from stream_lism.ingest.files.tables.filters import leave_out_events, leave_out_orders
+from stream_lism.ingest.files.tables.gathering import gather_lines, gather_orders
+from stream_lism.ingest.files.tables.items import line_items
 from stream_lism.ingest.files.tables.plan import Plan
+from stream_lism.ingest.files.tables.rows import KeptRows
 from stream_lism.ingest.files.tables.sample import TableSample
-from stream_lism.ingest.files.tables.table import RowBatch, Table, joined
-from stream_lism.ingest.files.tables.times import Times, read_times
+from stream_lism.ingest.files.tables.table import Table, joined
 from stream_lism.ingest.rules.names import usual_labels
 from stream_lism.ingest.rules.quantities import purchases
-from stream_lism.settings.files import DayOrder
-
-# Lines of one number further apart than this belong to different receipts. It is longer than a
-# meal and shorter than a shop's night.
-RECEIPT_GAP_HOURS = 4
+from stream_lism.ingest.rules.statuses import is_no_product
+from stream_lism.settings.files import FileSettings
 
 
-def read_lines(table: Table, sample: TableSample, plan: Plan, order: DayOrder | None) -> Baskets:
-    report = table.report
+def read_lines(table: Table, sample: TableSample, plan: Plan, settings: FileSettings) -> Baskets:
+    """Baskets whose every line is left out come back empty."""
     # Every line is needed at once, and joining blocks means numbering their values again.
     body = replace(sample.body, cells_per_block=sys.maxsize)
-    numbers, columns = joined(list(table.blocks(plan.columns, body)), plan.columns)
-    stand_ins = columns[plan.name] if plan.name is not None and plan.name_stands_in else None
-    items, item_faults = line_items(
-        columns[plan.items[0]], stand_ins, report, with_counts=plan.quantity is None
+    batch = joined(list(table.blocks(plan.columns, body)), plan.columns)
+    rows = KeptRows(batch, sample, table.report)
+    del batch
+    leave_out_events(rows, plan.filters)
+    rows.compact()
+    item_faults = _clean_items(rows, plan)
+    if not sample.line_keys:
+        _check_ids(rows, plan)
+    if not len(rows.numbers):
+        return Baskets.anonymous([], rows.numbers, rows.numbers)
+
+    gather = gather_orders if sample.line_keys else gather_lines
+    owners, firsts, ids, times = gather(rows, plan, settings.day_order)
+    cancelled = leave_out_orders(rows, plan.filters, owners, firsts)
+    items, amounts = rows.columns[keys.ITEMS], line_amounts(rows, plan)
+    rows.refuse(items.codes, item_faults)
+    _leave_out_lines(rows, plan, tips=not settings.all_rows)
+    if plan.parent:
+        _leave_out_parents(rows, plan, owners, amounts)
+
+    kept = slice(None) if rows.kept.all() else rows.kept
+    bought = Column(items.values, items.codes[kept])
+    packed = pack_lines(
+        *bought, owners[kept], len(firsts), None if amounts is None else amounts[kept]
     )
-    if not all(map(text_of, columns[plan.ids[-1]].values)):
-        _fill_down(RowBatch(numbers, columns), items, sample, plan, report)
-    key = [keys.as_text(columns[at]) for at in plan.ids]
-
-    def refuse(codes: Integers, faults: dict[int, str]) -> None:
-        if faults:
-            rows = np.flatnonzero(kept & np.isin(codes, list(faults)))
-            for number, code in zip(numbers[rows].tolist(), codes[rows].tolist(), strict=True):
-                report.reject(number, faults[code])
-            kept[rows] = False
-
-    def leave_out(rows: Mask, what: str) -> None:
-        if left := int(np.count_nonzero(kept & rows)):
-            report.note(f"Left out {counted(left, 'row')} with {what}.")
-            kept[rows] = False
-
-    receipts, receipt_codes = key[-1]
-    no_item = items.map(lambda item: not item, bool)
-    kept: Mask = ~(no_item & Column(receipts, receipt_codes).map(lambda text: not text, bool))
-    refuse(items.codes, item_faults)
-    refuse(receipt_codes, keys.id_faults(receipts, sample.name(plan.ids[-1])))
-    leave_out(no_item, "no item")
-    if plan.quantity is not None:
-        quantities, codes = columns[plan.quantity]
-        bought, unreadable = purchases(quantities)
-        unread = np.flatnonzero(unreadable).tolist()
-        refuse(codes, {at: f"{quoted(quantities[at])} is not a quantity" for at in unread})
-        leave_out(~bought[codes], "a quantity of zero or less")
-
-    rows = np.flatnonzero(kept).astype(np.int32)
-    if not len(rows):
-        return Baskets.anonymous([], rows, rows)
-    dated = [columns[at].take(rows) for at in plan.times]
-    times = read_times(dated, order, report) if dated else None
-    owners, firsts, seconds = _gather(keys.combined(key)[rows], times, report)
-    items = items.take(rows)
-    distinct, merged = coded(items.values)  # Spellings of one id share their names.
-    items = Column(distinct, merged[items.codes])
-    del dated, times
-    packed = pack_lines(items.values, items.codes, owners, len(firsts))
     for basket, reason in packed.rejected.items():
-        report.reject(int(numbers[rows[firsts[basket]]]), reason)
-    names = {} if plan.name is None else usual_labels(*items, *columns[plan.name].take(rows))
-    return replace(packed.baskets, ids=keys.ids_at(key, rows[firsts]), times=seconds, names=names)
+        table.report.reject(int(rows.numbers[firsts[basket]]), reason)
+
+    def by_item(at: int) -> dict[str, str]:
+        return usual_labels(*bought, rows.columns[at].values, rows.columns[at].codes[kept])
+
+    baskets = replace(
+        packed.baskets,
+        ids=ids,
+        times=times,
+        names={} if plan.name is None else by_item(plan.name),
+        categories={name: by_item(at) for name, at in plan.categories.items()},
+    )
+    return with_order_details(baskets, rows, plan, owners, firsts, cancelled, settings.day_order)
 
 
-def _fill_down(
-    block: RowBatch, items: Column, sample: TableSample, plan: Plan, report: Report
-) -> None:
-    """Give the lines under an order's first line its id, and its date and till with it."""
-    numbers, columns = block
+def _clean_items(rows: KeptRows, plan: Plan) -> dict[int, str]:
+    names = rows.columns[plan.name] if plan.name is not None and plan.name_stands_in else None
+    rows.columns[keys.ITEMS], faults = line_items(
+        rows.columns[plan.items[0]], names, rows.report, with_counts=plan.quantity is None
+    )
+    return faults
+
+
+def _check_ids(rows: KeptRows, plan: Plan) -> None:
+    """Reject the rows that belong to no basket."""
     receipt = plan.ids[-1]
-    firsts = first_lines(columns[receipt], [columns[at] for at in plan.labels if at != receipt])
-    if firsts is None:
+    rows.columns.update({at: keys.as_text(rows.columns[at]) for at in (*plan.ids, *plan.splits)})
+    if not all(rows.columns[receipt].values):
+        _fill_down(rows, plan)
+        rows.kept &= rows.columns[keys.ITEMS].map(bool, bool) | rows.columns[receipt].map(
+            bool, bool
+        )
+    receipts = rows.columns[receipt]
+    faults = keys.id_faults(receipts, rows.sample.name(receipt), of_shoppers=plan.by_visit)
+    rows.refuse(receipts.codes, faults)
+    rows.compact()
+
+
+def _fill_down(rows: KeptRows, plan: Plan) -> None:
+    """Give the lines under an order's first line its id, and its date and till with it."""
+    numbers, columns, receipt = rows.numbers, rows.columns, plan.ids[-1]
+    beside = [columns[at] for at in plan.labels if at != receipt]
+    if plan.by_visit or (firsts := keys.first_lines(columns[receipt], beside)) is None:
         return
-    texts, codes = keys.as_text(columns[receipt])
-    usable = ~np.isin(codes[firsts], list(keys.id_faults(texts, sample.name(receipt))))
+    faults = keys.id_faults(columns[receipt], rows.sample.name(receipt))
+    usable = ~np.isin(columns[receipt].codes[firsts], list(faults))
     # A row that could not be read may have opened another order.
-    unread_above = np.searchsorted(sorted(report.faults), numbers)
+    unread_above = np.searchsorted(sorted(rows.report.faults), numbers)
     usable &= unread_above == unread_above[firsts]
-    usable &= items.map(lambda item: item and not keys.is_total(item), bool)
+    usable &= columns[keys.ITEMS].map(lambda item: item and not keys.is_total(item), bool)
     own = np.arange(len(firsts))
     if filled := int(np.count_nonzero(usable & (firsts != own))):
         columns.update({at: columns[at].take(np.where(usable, firsts, own)) for at in plan.labels})
-        report.note(
-            f"{sample.label(receipt)} is written only on a basket's first line, "
+        rows.report.note(
+            f"{rows.sample.label(receipt)} is written only on a basket's first line, "
             f"so it was filled down into {counted(filled, 'row')}."
         )
 
 
-def _gather(
-    key: Integers, times: Times | None, report: Report
-) -> tuple[Integers, Integers, Floats]:
-    """Each line's basket, in order of appearance, and each basket's first line and time."""
-    order: Integers = np.sort(key.astype(np.int64) << 32 | np.arange(len(key)))
-    order = order.astype(np.int32)  # The low half: the lines in order of key.
-    opens = np.ones(len(key), bool)
-    opens[1:] = np.diff(key[order]) != 0
-    if times is not None:
-        order, opens = _part_reused_numbers(order, opens, times, report)
-    starts = np.flatnonzero(opens)
-    firsts = np.minimum.reduceat(order, starts)
-    seconds = np.full(len(starts), np.nan)
-    if times is not None:
-        seconds = np.fmin.reduceat(times.seconds[order], starts)
-    by_appearance = np.argsort(firsts)
-    ranks = np.empty(len(starts), np.int32)
-    ranks[by_appearance] = np.arange(len(starts))
-    owners = np.empty(len(key), np.int32)
-    owners[order] = np.repeat(ranks, np.diff(starts, append=len(key)))
-    return owners, firsts[by_appearance], seconds[by_appearance]
+def _leave_out_lines(rows: KeptRows, plan: Plan, *, tips: bool) -> None:
+    """Leave out the lines that buy nothing."""
+    if not all(rows.columns[keys.ITEMS].values):
+        rows.leave_out(~rows.columns[keys.ITEMS].map(bool, bool), "with no item")
+    if plan.quantity is not None:
+        quantities, codes = rows.columns[plan.quantity]
+        bought, unreadable = purchases(quantities)
+        unread = np.flatnonzero(unreadable).tolist()
+        rows.refuse(codes, {at: f"{quoted(quantities[at])} is not a quantity" for at in unread})
+        if not bought.all():
+            rows.leave_out(~bought[codes], "with a quantity of zero or less")
+    titles = plan.items[0] if plan.name is None else plan.name
+    if tips and any(map(is_no_product, rows.columns[titles].values)):
+        why = f"as no purchase, since {rows.sample.label(titles)} is a tip; --all-rows counts them"
+        rows.leave_out(rows.columns[titles].map(is_no_product, bool), why)
 
 
-def _part_reused_numbers(
-    order: Integers, opens: Mask, times: Times, report: Report
-) -> tuple[Integers, Mask]:
-    """Open a new basket at each long gap among a key's lines, however the dates are read."""
-    starts = np.flatnonzero(opens)
-    gap = RECEIPT_GAP_HOURS * 3600
-    moments = times.readings[0][order]
-    if not np.any(np.fmax.reduceat(moments, starts) - np.fmin.reduceat(moments, starts) > gap):
-        return order, opens
-    # A line with no time takes that of the line before it under the same key.
-    timed = np.maximum.accumulate(np.where(opens | ~np.isnan(moments), np.arange(len(order)), 0))
-    by_time = np.lexsort((np.nan_to_num(moments[timed], nan=-np.inf), np.cumsum(opens)))
-    lines = order[timed[by_time]]
-    gaps = [np.abs(np.diff(reading[lines])) > gap for reading in times.readings]
-    parted = opens.copy()
-    parted[1:] |= np.logical_and.reduce(gaps)
-    if reused := int(parted.sum()) - len(starts):
-        report.note(
-            f"Found {counted(reused, 'basket')} under an id used before, "
-            f"more than {RECEIPT_GAP_HOURS} hours apart."
-        )
-    return order[by_time], parted
+def _leave_out_parents(
+    rows: KeptRows, plan: Plan, owners: Integers, amounts: Floats | None
+) -> None:
+    """Leave out a line that only heads others, such as a shirt above the size that was chosen.
+
+    An item that is also sold with no lines under it, as a burger is with no extras, stays.
+    """
+    parents, lines = (keys.as_text(rows.columns[at]) for at in plan.parent)
+    code_of = {text: code for code, text in enumerate(lines.values) if text}
+    referred = parents.map(lambda text: code_of.get(text, -1), np.int64)
+    baskets = owners.astype(np.int64) << 32
+    children = np.flatnonzero((referred >= 0) & (referred != lines.codes))
+    wanted, first = np.unique((baskets | referred)[children], return_index=True)
+    heads = np.isin(baskets | lines.codes, wanted)
+    items = rows.columns[keys.ITEMS].codes
+    heads &= ~np.isin(items, items[~heads & (referred < 0)])
+    if amounts is not None:
+        # The price is usually on the parent, and passes to its first child.
+        family = np.searchsorted(wanted, (baskets | lines.codes)[heads])
+        heirs = children[first[family]]
+        amounts[heirs] = np.where(amounts[heirs] > 0, amounts[heirs], amounts[heads])
+    label = rows.sample.label(plan.parent[0])
+    rows.leave_out(heads, f"as the parent that {label} gives for another; --all-rows counts them")

@@ -1,21 +1,17 @@
 """Choosing a plan for a table from its sample, or saying why there is no safe choice."""
 
-import re
 from dataclasses import replace
+from functools import cached_property
 
-from stream_lism.ingest.files.tables import shapes
+from stream_lism.ingest.files.tables import keys, shapes
 from stream_lism.ingest.files.tables.cells import Kind, is_bracketed, list_separator, usual_kind
-from stream_lism.ingest.files.tables.continuation import (
-    grouping_column,
-    is_written_once,
-    order_name_column,
-)
-from stream_lism.ingest.files.tables.plan import Plan
-from stream_lism.ingest.files.tables.roles import ColumnRole, columns_for
+from stream_lism.ingest.files.tables.details import with_details
+from stream_lism.ingest.files.tables.plan import Plan, RowFilter
+from stream_lism.ingest.files.tables.roles import ColumnRole, columns_for, has_role
 from stream_lism.ingest.files.tables.sample import TableSample, slot_columns
+from stream_lism.ingest.files.tables.scoring import ColumnScores, header_points
 from stream_lism.settings.files import FileSettings
 
-_BARE_CLOCK = re.compile(r"\d{1,4}|\d{6}|\d\d?\.\d\d")
 _NAME_THE_COLUMNS = (
     "If a row is a line item, give --id-column and --item-column (and, if there are any, "
     "--name-column, --time-column and --quantity-column); otherwise give --layout baskets, "
@@ -23,17 +19,32 @@ _NAME_THE_COLUMNS = (
 )
 
 
-def recognise(sample: TableSample, settings: FileSettings) -> Plan:
-    return _Recogniser(sample, settings).plan()
+def recognise(sample: TableSample, settings: FileSettings, filters: tuple[RowFilter, ...]) -> Plan:
+    plan = _Recogniser(sample, settings, filters).plan()
+    filters = tuple(own for own in filters if own.column not in plan.items or own.kind == "where")
+    return with_details(replace(plan, filters=filters), sample, settings)
 
 
 class _Recogniser:
-    def __init__(self, sample: TableSample, settings: FileSettings) -> None:
-        self.sample = sample
-        self.settings = settings
+    """Tries the layouts in turn, from the one whose signs are the plainest."""
+
+    def __init__(
+        self, sample: TableSample, settings: FileSettings, filters: tuple[RowFilter, ...]
+    ) -> None:
+        self.sample, self.settings = sample, settings
+        named = (
+            own for own in filters if own.kind != "where" and has_role(sample.name(own.column))
+        )
+        self.statuses = {own.column for own in named}
+
+    @cached_property
+    def scores(self) -> ColumnScores:
+        return ColumnScores(self.sample, self.settings, self.statuses)
 
     def plan(self) -> Plan:
         sample, layout = self.sample, self.settings.layout
+        if sample.line_keys:
+            return self._lines(self._item_or_refusal(self.scores.named_item))
         if layout == "baskets":
             return self._baskets()
         if layout == "one-hot" or (layout is None and not self.settings.item_column):
@@ -44,13 +55,22 @@ class _Recogniser:
                 raise sample.unclear("no column holds flags or quantities", _NAME_THE_COLUMNS)
         if layout is None and not self.settings.item_column and self._slots():
             return self._baskets()
-        item = self._item()
-        if item is not None:
-            spills = layout is None and shapes.spills_over(sample, item)
-            return self._baskets(first=item) if spills else self._lines_or_list(item)
-        if layout or shapes.looks_like_records(sample):
-            raise sample.unclear("cannot tell which column holds the items", _NAME_THE_COLUMNS)
-        return self._baskets()
+        item = self.scores.named_item
+        if item is not None and layout is None and shapes.spills_over(sample, item):
+            return self._baskets(first=item)
+        if item is None and layout != "lines" and len(lists := shapes.list_columns(sample)) == 1:
+            return self._list(lists[0])
+        if item is None and sample.width == 1 and layout:
+            item = 0
+        if item is None and not (layout or shapes.looks_like_records(sample)):
+            return self._baskets()
+        item = self._item_or_refusal(item)
+        return self._list(item) if self._holds_lists(item) else self._lines(item)
+
+    def _item_or_refusal(self, item: int | None) -> int:
+        if item is None and (item := self.scores.likely_item) is None:
+            raise self.sample.unclear("cannot tell which column holds the items", _NAME_THE_COLUMNS)
+        return item
 
     def _names_line_items(self, flags: list[int]) -> bool:
         """Line items can come with many flags, such as "reordered" and "on offer"."""
@@ -67,13 +87,18 @@ class _Recogniser:
         stem = self.sample.name(slots[0]).rstrip("0123456789") if slots else ""
         return any(columns_for(role, [stem]) for role in (ColumnRole.ITEM, ColumnRole.NAME))
 
+    def _whole_rows(self, plan: Plan) -> Plan:
+        """Add the id and the time, for a layout in which each row is a basket."""
+        scores = ColumnScores(self.sample, self.settings, {*plan.items, *self.statuses})
+        return replace(plan, ids=self._key(scores, scores.named_id), times=scores.times)
+
     def _one_hot(self, flags: list[int]) -> Plan:
         if not self.sample.names:
             raise self.sample.unclear("it holds flags but no item names", "Add a header row")
-        ids, times = self._ids(besides=flags), self._times(besides=flags)
-        if not (items := tuple(at for at in flags if at not in ids + times)):
+        given = set(map(self.sample.find, self.settings.order_columns))
+        if not (items := tuple(at for at in flags if at not in given | self.statuses)):
             raise self.sample.unclear("no column is left for the items", _NAME_THE_COLUMNS)
-        return Plan("one-hot", items, ids, times)
+        return self._whole_rows(Plan("one-hot", items))
 
     def _baskets(self, first: int | None = None) -> Plan:
         sample = self.sample
@@ -81,20 +106,18 @@ class _Recogniser:
             first = sample.find(self.settings.item_column)
         items = self._slots() if first is None else list(range(first, sample.width))
         if not items:
-            given = [*self.settings.id_column, *self.settings.time_column]
-            labels = set(map(sample.find, given)) | shapes.label_columns(sample)
+            labels = {*map(sample.find, self.settings.order_columns), *shapes.label_columns(sample)}
             items = [at for at in range(sample.width) if at not in labels]
         if not items:
             raise sample.unclear("no column is left for the items", _NAME_THE_COLUMNS)
-        ids, times = self._ids(besides=items), self._times(besides=items)
+        self._refuse_fragments([cell for at in items[:20] for cell in sample.columns[at]])
+        plan = self._whole_rows(Plan("baskets", tuple(items), padding=shapes.padding_word(sample)))
         before = [at for at in range(items[0]) if not sample.name(at)]
-        dates = [at for at in before if usual_kind(sample.columns[at]) is Kind.DATE]
-        unique = [at for at in before if at not in dates and shapes.is_unique(sample.columns[at])]
-        ids = ids or tuple(unique[:1])
-        if ids and not self.settings.id_column and not self._identifies(ids + times, items):
+        undated = [at for at in before if usual_kind(sample.columns[at]) is not Kind.DATE]
+        ids = plan.ids or tuple(at for at in undated if shapes.is_unique(sample.columns[at]))[:1]
+        if ids and not self.settings.id_column and not self._identifies(ids + plan.times, items):
             ids = ()
-        padding = shapes.padding_word(sample)
-        return Plan("baskets", tuple(items), ids, times or tuple(dates[:2]), padding=padding)
+        return replace(plan, ids=ids)
 
     def _identifies(self, key: tuple[int, ...], items: list[int]) -> bool:
         """Taking a size or a category for an id would drop equal baskets as repeats."""
@@ -103,105 +126,105 @@ class _Recogniser:
         common = len(sample.rows) > 20 and len(distinct) < len(sample.rows) / 3
         return not common and not any(shapes.holds_sizes(sample, at, items) for at in key)
 
-    def _lines_or_list(self, item: int) -> Plan:
-        sample, settings = self.sample, self.settings
-        plan = Plan("lines", (item,), self._ids(besides=[item]), self._times(besides=[item]))
-        quantity = self._column(settings.quantity_column, "--quantity-column", ColumnRole.QUANTITY)
-        separator = settings.item_separator or list_separator(sample.columns[item])
-        if settings.layout == "list" or (
-            settings.layout is None and separator and self._holds_lists(plan, separator)
-        ):
-            return replace(plan, layout="list", item_separator=separator or ",")
-        if not plan.ids and plan.times:
-            customer = self._column(None, "--id-column", ColumnRole.CUSTOMER)
-            plan = replace(plan, ids=() if customer is None else (customer,))
-        if not plan.ids:
-            raise sample.unclear(
-                f"cannot tell which column gathers the items of {sample.label(item)} into baskets",
-                "Give --id-column, once for each column of the key, or --item-separator if "
-                "a cell holds a whole basket",
+    def _list(self, item: int) -> Plan:
+        cells = self.sample.columns[item]
+        separator = self.settings.item_separator or list_separator(cells) or ","
+        self._refuse_fragments(shapes.parts_of(cells, separator))
+        return self._whole_rows(Plan("list", (item,), item_separator=separator))
+
+    def _refuse_fragments(self, items: list[str]) -> None:
+        """Structure that was not understood must not be cut up and counted."""
+        if not self.settings.layout and (fragment := shapes.fragment_among(items)):
+            raise self.sample.unclear(
+                f"its cells hold a structure that is not understood, with parts such as {fragment}",
+                "Export a row for each line item, or a JSON list of objects; or give --layout to "
+                "count such parts as items",
             )
-        if not settings.id_column:
-            plan = self._keyed_on_every_line(plan)
-        names = [at for at in columns_for(ColumnRole.NAME, sample.names) if at != item]
-        name = (
-            sample.find(settings.name_column) if settings.name_column else min(names, default=None)
-        )
-        # A name can stand in for a missing SKU, but not for a missing category or brand.
-        stands_in = bool(settings.name_column or columns_for(ColumnRole.ITEM, [sample.name(item)]))
-        return replace(plan, name=name, name_stands_in=stands_in, quantity=quantity)
 
-    def _keyed_on_every_line(self, plan: Plan) -> Plan:
-        """An id with gaps gives way to a column that has none, or else must fill down safely."""
-        sample, receipt = self.sample, plan.ids[-1]
-        grouping = grouping_column(sample, receipt)
-        if grouping is not None and grouping not in plan.items:
-            tills = [at for at in plan.ids[:-1] if all(sample.columns[at])]
-            return replace(plan, ids=(*tills, grouping))
-        beside = {*plan.labels, *columns_for(ColumnRole.CUSTOMER, sample.names)} - {receipt}
-        many = sample.columns[receipt].count("") > max(len(sample.rows) / 5, 2)
-        if many and not is_written_once(sample, receipt, sorted(beside)):
-            problem = f"{sample.label(receipt)} is blank in many rows"
-            raise sample.unclear(problem, "Give --id-column a column that every line has")
-        return plan
-
-    def _holds_lists(self, plan: Plan, separator: str) -> bool:
+    def _holds_lists(self, item: int) -> bool:
         """A comma can also be part of a name, as in "Shirt, blue"."""
-        sample, item = self.sample, plan.items[0]
+        sample, settings = self.sample, self.settings
         cells = list(filter(None, sample.columns[item]))
-        if self.settings.item_separator or sum(map(is_bracketed, cells)) > len(cells) * 0.8:
+        separator = settings.item_separator or list_separator(cells)
+        if settings.layout or not separator:
+            return settings.layout == "list"
+        if settings.item_separator or sum(map(is_bracketed, cells)) > len(cells) * 0.8:
             return True
         parted = sum(separator in cell for cell in cells) / len(cells)
-        keys = list(zip(*(sample.columns[at] for at in plan.labels), strict=True))
-        gathers = bool(plan.ids) and len(set(keys)) < len(keys) * 0.9
-        if item in columns_for(ColumnRole.LIST, sample.names):
-            return parted > (0.5 if gathers else 0.05 if plan.ids else 0)
+        identified = settings.id_column or self.scores.named_id is not None
+        baskets = self.scores.baskets if identified else None
+        dates = (sample.columns[at] for at in self.scores.times)
+        keys = list(zip(baskets or range(len(sample.rows)), *dates, strict=True))
+        gathers = len(set(keys)) < len(keys) * 0.9
+        if ColumnRole.LIST in sample.profiles[item].roles:
+            return parted > (0.5 if gathers else 0.05 if identified else 0)
         return not gathers and shapes.is_listlike(cells, separator)
 
-    def _item(self) -> int | None:
-        roles = (ColumnRole.ITEM, ColumnRole.NAME, ColumnRole.ITEM_NUMBER, ColumnRole.LIST)
-        item = self._column(self.settings.item_column, "--item-column", *roles)
-        if item is None and len(lists := shapes.list_columns(self.sample)) == 1:
-            return lists[0]
-        return 0 if item is None and self.sample.width == 1 and self.settings.layout else item
+    def _lines(self, item: int) -> Plan:
+        sample, settings = self.sample, self.settings
+        scores = ColumnScores(sample, settings, {item, *self.statuses})
+        receipt = None if settings.id_column or sample.line_keys else scores.grouping_id
+        if receipt is None and not settings.id_column and (sample.line_keys or not scores.baskets):
+            receipt = scores.named_id
+        plan = Plan("lines", (item,), self._key(scores, receipt), scores.times)
+        if not settings.id_column and not sample.line_keys:
+            plan = self._keyed_on_every_line(plan, scores)
+        name = scores.name(item)
+        # A name can stand in for a missing SKU, but not for a missing category or brand.
+        roles = sample.profiles[item].roles
+        stands_in = settings.name_column or ColumnRole.ITEM in roles or not settings.item_column
+        quantity = scores.quantity({name, *plan.labels}, by_values=not roles)
+        return replace(plan, name=name, name_stands_in=bool(stands_in), quantity=quantity)
 
-    def _ids(self, besides: list[int]) -> tuple[int, ...]:
+    def _key(self, scores: ColumnScores, receipt: int | None) -> tuple[int, ...]:
         """A receipt number is unique only within its store and till."""
         if self.settings.id_column:
             return tuple(map(self.sample.find, self.settings.id_column))
-        if (order := order_name_column(self.sample)) is not None:
-            return (order,)
-        empty = [at for at, cells in enumerate(self.sample.columns) if not any(cells)]
-        receipt = self._column(None, "--id-column", ColumnRole.ID, besides=besides + empty)
         if receipt is None:
             return ()
-        tills = [at for at in columns_for(ColumnRole.TILL, self.sample.names) if at not in besides]
+        if self.sample.profiles[receipt].meanings == {"name"}:
+            return (receipt,)
+        tills = self._beside(scores, receipt, ColumnRole.STORE, ColumnRole.TILL)
         return (*tills, receipt)
 
-    def _times(self, besides: list[int]) -> tuple[int, ...]:
-        if self.settings.time_column:
-            return tuple(map(self.sample.find, self.settings.time_column))
-        date = self._column(None, "--time-column", ColumnRole.DATE, besides=besides)
-        clock = self._column(None, "--time-column", ColumnRole.CLOCK, besides=besides)
-        # A time such as 1631 or 16.31 would pass for a day's number.
-        if clock is not None and any(map(_BARE_CLOCK.fullmatch, self.sample.columns[clock])):
-            clock = None
-        return tuple(at for at in (date, clock) if at is not None)
+    def _beside(self, scores: ColumnScores, receipt: int, *roles: ColumnRole) -> list[int]:
+        """The columns of these roles that are written wherever the receipt's number is."""
+        receipts = self.sample.columns[receipt]
+        return [
+            own.at
+            for own in scores.of_orders
+            if any(header_points(own, role) for role in roles) and own.at not in scores.times
+            if not own.numbers_lines(receipts) and not keys.is_blank_below(own.texts, receipts)
+        ]
 
-    def _column(
-        self, given: str | None, flag: str, *roles: ColumnRole, besides: list[int] | None = None
-    ) -> int | None:
-        """The column that the user named, or else the only one that fits the first role it can."""
+    def _keyed_on_every_line(self, plan: Plan, scores: ColumnScores) -> Plan:
+        """An id with gaps gives way to a column that has none, or else must fill down safely."""
         sample = self.sample
-        if given:
-            return sample.find(given)
-        taken = set(besides or ())
-        names = ["" if at in taken else name for at, name in enumerate(sample.names)]
-        for role in roles:
-            found = columns_for(role, names)
-            if len(found) > 1 and role not in (ColumnRole.DATE, ColumnRole.CLOCK):
-                rivals = " and ".join(map(sample.label, found))
-                raise sample.unclear(f"{rivals} fit equally well", f"Choose with {flag}")
-            if found:
-                return found[0]
-        return None
+        dated = any(ColumnRole.CLOCK not in sample.profiles[at].roles for at in plan.times)
+        dated = dated or any(sample.profiles[at].kind is Kind.NUMBER for at in plan.times)
+        if not plan.ids and scores.customer is not None:
+            days = self._beside(scores, scores.customer, ColumnRole.CALENDAR)
+            if plan.times or any("day" in sample.profiles[at].meanings for at in days):
+                splits = () if plan.times else tuple(days)
+                return replace(plan, ids=(scores.customer,), splits=splits, by_visit=True)
+        if not plan.ids:
+            raise sample.unclear(
+                f"cannot tell which column gathers the items of {sample.label(plan.items[0])} into "
+                "baskets",
+                "Give --id-column, once for each column of the key, or --item-separator if "
+                "a cell holds a whole basket",
+            )
+        receipt = plan.ids[-1]
+        grouping = keys.grouping_column(sample, receipt)
+        if grouping is not None and grouping not in plan.items:
+            receipt = grouping
+            plan = replace(
+                plan, ids=(*(at for at in plan.ids[:-1] if all(sample.columns[at])), receipt)
+            )
+        beside = {*plan.labels, *columns_for(ColumnRole.CUSTOMER, sample.names)} - {receipt}
+        many = sample.columns[receipt].count("") > max(len(sample.rows) / 5, 2)
+        if many and not keys.is_written_once(sample, receipt, sorted(beside)):
+            problem = f"{sample.label(receipt)} is blank in many rows"
+            raise sample.unclear(problem, "Give --id-column a column that every line has")
+        roles = [ColumnRole.LOCATION, *([] if dated else [ColumnRole.CALENDAR])]
+        return replace(plan, splits=tuple(self._beside(scores, receipt, *roles)))

@@ -1,77 +1,141 @@
-"""What a column holds, going by its name."""
+"""What a column holds, going by its header. The words, in many languages, are in headers.toml."""
 
 import re
+import tomllib
 from collections.abc import Sequence
-from enum import Enum
+from enum import Enum, auto
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
 
-_BASKET = (
-    "(?:sales?|pos)?"
-    "(?:invoice|order|transaction|trans|txn|trx|tx|receipt|basket|ticket|bill|cart|sale|purchase)"
-)
-_NUMBER = "(?:no|number|num|nr|nbr|code|key|ref|reference)"
-_PRODUCT = "(?:product|prod|article|stock|material|goods)"
-_ITEM = "(?:line)?item"
+from stream_lism.ingest.rules.words import folded, listed, words_in
+
+Meanings = frozenset[str]
+
+_REMARK = re.compile(r"\([^()]*\)")
+_NUMBER_SIGN = re.compile(r"#|№|\bn\.? ?[°º]", re.IGNORECASE)
+_LONGEST_HEADER = 80
+_LINK = frozenset({"link"})
 
 
 class ColumnRole(Enum):
-    """Each value holds patterns for a name's letters and digits, the most telling first."""
+    """A part that a column can play. Each has an entry in headers.toml."""
 
-    ID = (
-        f"{_BASKET}id|tid",
-        f"{_BASKET}{_NUMBER}",
-        _BASKET,
-        f"(?:session|visit|trip|check)(?:id|{_NUMBER})?",
-        "id",
-    )
-    CUSTOMER = (f"(?:customer|member|user|client|household|shopper)(?:id|{_NUMBER})?",)
-    TILL = (f"(?:store|shop|branch|outlet|till|register|terminal|pos|lane)(?:id|name|{_NUMBER})?",)
-    ITEM = (
-        f"{_PRODUCT}(?:id|{_NUMBER})",
-        f"(?:{_PRODUCT}|{_ITEM})?sku(?:id|{_NUMBER})?",
-        f"{_ITEM}(?:id|code|key)",
-        "upc|ean|gtin|barcode|plu|asin|isbn",
-    )
-    NAME = (
-        f"(?:{_PRODUCT}|{_ITEM}|sku)(?:name|title)",
-        f"product|article|{_ITEM}",
-        f"(?:{_PRODUCT}|{_ITEM})?(?:description|desc|detail)",
-    )
-    # Often the line's position on the receipt, so never preferred to a name.
-    ITEM_NUMBER = (f"{_ITEM}{_NUMBER}",)
-    LIST = (
-        f"(?:{_BASKET}|purchased)?(?:{_ITEM}|product|article|sku)(?:s|ids|names|s?list|set)"
-        "(?:purchased|bought)?",
-    )
-    QUANTITY = (
-        f"(?:{_ITEM}|product|order|sales?|line)?(?:quantity|qty)(?:ordered|sold|purchased)?",
-        "units(?:sold)?",
-    )
-    DATE = (
-        f"{_BASKET}(?:date|datetime|timestamp|dt|day)|(?:ordered|purchased|sold)(?:at|on)",
-        "date|datetime|timestamp|ts|businessdate",
-        "created(?:at|on|date)?|day",
-    )
-    CLOCK = (f"(?:{_BASKET}|event)?time(?:ofday)?",)
-
-
-_PATTERNS = {role: [re.compile(pattern) for pattern in role.value] for role in ColumnRole}
-_ANY = re.compile("|".join(pattern for role in ColumnRole for pattern in role.value))
-_REMARK = re.compile(r"\([^()]*\)|[\W_]")
+    ID = auto()
+    ITEM = auto()
+    NAME = auto()
+    ITEM_NUMBER = auto()
+    LIST = auto()
+    QUANTITY = auto()
+    DATE = auto()
+    CLOCK = auto()
+    CALENDAR = auto()
+    CUSTOMER = auto()
+    STORE = auto()
+    TILL = auto()
+    LOCATION = auto()
+    CHANNEL = auto()
+    COUNTRY = auto()
+    AMOUNT = auto()
+    PRICE = auto()
+    CATEGORY = auto()
+    VERSION = auto()
+    STATUS = auto()
+    EVENT = auto()
+    TYPE = auto()
+    CANCELLED = auto()
+    VOIDED = auto()
+    SOLD = auto()
+    PARENT = auto()
 
 
 def plain(name: str) -> str:
     """A name's letters and digits, so that "Order ID" is order_id and "Time (UTC)" is time."""
-    return _REMARK.sub("", name.casefold())
+    return re.sub(r"[\W_]", "", _REMARK.sub("", name.casefold()))
+
+
+@lru_cache(maxsize=4096)
+def meanings_of(name: str) -> Meanings:
+    """
+    >>> [sorted(meanings_of(name)) for name in ("Nº de pedido", "Bestellnummer", "snack_id")]
+    [['basket', 'number'], ['basket', 'number'], ['id', 'other']]
+    """
+    name = _NUMBER_SIGN.sub(" number ", _REMARK.sub("", name[:_LONGEST_HEADER]))
+    if whole := _cut_into_words(folded(name)):
+        return whole - _LINK
+    words = re.findall(r"\d+|\D+", " ".join(words_in(name)))
+    found = (_meanings_of_word(word) for run in words for word in run.split())
+    return frozenset().union(*found) - _LINK
+
+
+def roles_of(name: str) -> dict[ColumnRole, int]:
+    """The roles that a header names, each with its rank: 0 for the role's most telling name."""
+    return _roles_for(meanings_of(name))
 
 
 def has_role(name: str) -> bool:
-    return bool(_ANY.fullmatch(plain(name)))
+    """Whether the header is made only of known words, and names a role."""
+    return bool(roles_of(name)) and "other" not in meanings_of(name)
+
+
+def is_item_id(name: str) -> bool:
+    return has_role(name) and bool(
+        roles_of(name).keys() & {ColumnRole.ITEM, ColumnRole.ITEM_NUMBER}
+    )
 
 
 def columns_for(role: ColumnRole, names: Sequence[str]) -> list[int]:
     """The positions of the names that fit the role best."""
-    plains = [plain(name) for name in names]
-    for pattern in _PATTERNS[role]:
-        if found := [at for at, name in enumerate(plains) if pattern.fullmatch(name)]:
-            return found
-    return []
+    ranks = {at: own[role] for at, own in enumerate(map(roles_of, names)) if role in own}
+    return [at for at, rank in ranks.items() if rank == min(ranks.values())]
+
+
+def _meanings_of_word(word: str) -> Meanings:
+    return _cut_into_words(word) or frozenset({"digit" if word.isdigit() else "other"})
+
+
+def _cut_into_words(text: str, *, inside: bool = False) -> Meanings | None:
+    """The meanings of the known words that make up the text, trying the longest first."""
+    words = _words()
+    if text in words:
+        return None if inside and words[text] == _LINK else words[text]
+    for cut in range(len(text) - 1, 0, -1):
+        first = words.get(text[:cut])
+        if first is None or (first == _LINK and not inside) or text[cut:].startswith(text[:cut]):
+            continue
+        if rest := _rest(text[cut:]):
+            return first | rest
+    return None
+
+
+@lru_cache(maxsize=4096)
+def _rest(text: str) -> Meanings | None:
+    return _cut_into_words(text, inside=True)
+
+
+@cache
+def _roles_for(meanings: Meanings) -> dict[ColumnRole, int]:
+    def fits(pattern: str) -> bool:
+        needed = [set(term.split("|")) for term in pattern.split() if not term.endswith("?")]
+        allowed = set(re.findall(r"\w+", pattern))
+        return meanings <= allowed and all(meanings & either for either in needed)
+
+    ranks = {}
+    for role in ColumnRole:
+        if True in (fitting := list(map(fits, _data()["roles"][role.name.lower()]))):
+            ranks[role] = fitting.index(True)
+    return ranks
+
+
+@cache
+def _words() -> dict[str, Meanings]:
+    return {
+        folded(word): frozenset(meanings.split())
+        for meanings, words in _data()["meanings"].items()
+        for word in listed(words)
+    }
+
+
+@cache
+def _data() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name("headers.toml").read_text("utf-8"))

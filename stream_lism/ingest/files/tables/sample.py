@@ -2,14 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from stream_lism.ingest.files.input_file import MAX_COLUMNS
 from stream_lism.ingest.files.tables.cells import FLAGS, Kind, kind_of, quoted, text_of, usual_kind
+from stream_lism.ingest.files.tables.profiles import ColumnProfile
 from stream_lism.ingest.files.tables.roles import has_role, plain
-from stream_lism.ingest.files.tables.table import Body, Table
+from stream_lism.ingest.files.tables.table import Body, Row, Table
 from stream_lism.model.errors import InputError
 from stream_lism.settings.files import FileSettings
 
@@ -28,11 +29,17 @@ _REMARK = re.compile(r"# .*|sep=.?|```\w*|.*:")
 
 @dataclass(frozen=True)
 class TableSample:
-    """`names` are the header's, or none. `rows` are not blank, and start at row number `start`."""
+    """The first rows of a table, as text.
+
+    `names` are the header's, or none. `rows` are not blank; they have these `numbers`, and the data
+    starts at row number `start`. `line_keys` is as in `Table`.
+    """
 
     names: Texts
     rows: list[Texts]
     start: int
+    numbers: Sequence[int] = ()
+    line_keys: Mapping[int, str] = field(default_factory=dict)
 
     @cached_property
     def width(self) -> int:
@@ -42,6 +49,13 @@ class TableSample:
     def columns(self) -> list[Sequence[str]]:
         padded = (row + [""] * (self.width - len(row)) for row in self.rows)
         return list(zip(*padded, strict=True))
+
+    @cached_property
+    def profiles(self) -> list[ColumnProfile]:
+        return [
+            ColumnProfile(at, self.line_keys.get(at) or self.name(at), cells)
+            for at, cells in enumerate(self.columns)
+        ]
 
     @property
     def body(self) -> Body:
@@ -59,30 +73,33 @@ class TableSample:
 
     def find(self, name: str) -> int:
         """The position of the column that the user named."""
+        if (at := self.find_or_none(name)) is not None:
+            return at
+        raise self.unclear(f"no single column is called {quoted(name)}", "Give its name or number")
+
+    def find_or_none(self, name: str) -> int | None:
         for spelling in (str.strip, plain):
             found = [at for at, own in enumerate(self.names) if spelling(own) == spelling(name)]
             if len(found) == 1:
                 return found[0]
-        if name.isdecimal() and 1 <= int(name) <= self.width:
-            return int(name) - 1
-        raise self.unclear(f"no single column is called {quoted(name)}", "Give its name or number")
+        return int(name) - 1 if name.isdecimal() and 1 <= int(name) <= self.width else None
 
     def unclear(self, problem: str, fix: str) -> InputError:
         shown = [
             f"{at + 1} {quoted(self.name(at))}"
             if self.name(at)
-            else f"{at + 1} (such as {quoted(self.columns[at][0])})"
+            else f"{at + 1} (such as {quoted(re.sub('.*@', '…@', self.columns[at][0]))})"
             for at in range(min(self.width, 40))
         ]
         more = f" and {self.width - len(shown):,} more" if self.width > len(shown) else ""
         return InputError(f"{problem}. The columns are {', '.join(shown)}{more}. {fix}.")
 
 
-def top_rows(table: Table) -> list[TextRow]:
+def top_rows(every: Iterable[Row]) -> list[TextRow]:
     """The first rows that are not blank, as text."""
     rows: list[TextRow] = []
     cells = 0
-    for number, row in table.rows():
+    for number, row in every:
         if len(row) > MAX_COLUMNS:
             raise InputError(f"a row has {len(row):,} cells; the limit is {MAX_COLUMNS:,}")
         if any(texts := list(map(text_of, row))):
@@ -96,9 +113,9 @@ def top_rows(table: Table) -> list[TextRow]:
 def sample_of(table: Table, top: list[TextRow], settings: FileSettings) -> TableSample:
     if not top:
         raise InputError("it holds no baskets")
-    rows = [texts for _, texts in top]
+    numbers, rows = [number for number, _ in top], [texts for _, texts in top]
     if table.header is not None:
-        return TableSample(list(table.header), rows, top[0][0])
+        return TableSample(list(table.header), rows, numbers[0], numbers, table.line_keys)
     header = None if settings.header is False else _header_position(rows, settings)
     first = _title_length(top) if header is None else header + 1
     if first == len(rows):
@@ -106,14 +123,13 @@ def sample_of(table: Table, top: list[TextRow], settings: FileSettings) -> Table
     if title := first if header is None else header:
         where = f"{table.report.unit} {top[title][0]}"
         table.report.note(f"Skipped the title above {where}, from {quoted(_filled(rows[0])[0])}.")
-    if header is None:
-        return TableSample([], rows[first:], top[first][0])
-    return TableSample(rows[header], rows[first:], top[first][0])
+    names = [] if header is None else rows[header]
+    return TableSample(names, rows[first:], numbers[first], numbers[first:])
 
 
 def text_rows(table: Table, settings: FileSettings) -> tuple[Texts, list[Texts]]:
     """The header of a table that must have one, and all the rows under it."""
-    sample = sample_of(table, top_rows(table), settings.updated(header=True))
+    sample = sample_of(table, top_rows(table.rows()), settings.updated(header=True))
     wanted = range(len(sample.names))
     rows: list[Texts] = []
     for block in table.blocks(wanted, sample.body):

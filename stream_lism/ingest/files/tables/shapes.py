@@ -1,5 +1,6 @@
 """What the values in a sample say about a table, whatever its columns are called."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby, pairwise
@@ -12,14 +13,21 @@ from stream_lism.ingest.files.tables.cells import (
     is_bracketed,
     kind_of,
     list_separator,
+    quoted,
+    split_list,
+    text_of,
     usual_kind,
 )
-from stream_lism.ingest.files.tables.roles import has_role, plain
+from stream_lism.ingest.files.tables.profiles import TELLING_ROWS
+from stream_lism.ingest.files.tables.roles import ColumnRole, has_role, plain, roles_of
 from stream_lism.ingest.files.tables.sample import TableSample
 
-# Fewer rows than this can fall into any pattern by chance.
-_TELLING_ROWS = 5
 _SUMMARIES = {"total", "sum", "count", "index", "unnamed0"}
+_STRING = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
+_QUOTED_LIST = re.compile(rf"[\[({{](?:{_STRING},? ?)*[\])}}]")
+_MARKUP = re.compile(r"""["']\s*(:|=>)|</?\w+[ />]|^[aisO]:\d+(:|$)|^\[.*,.*\]$|^\(.*,.*\)$""")
+_FIELD = re.compile(r"([^:=]{2,30})[:=]")
+_LINE_ROLES = {ColumnRole.ITEM, ColumnRole.QUANTITY, ColumnRole.PRICE, ColumnRole.AMOUNT}
 
 
 def one_hot_columns(sample: TableSample, *, certain: bool) -> list[int]:
@@ -100,7 +108,7 @@ def _gathers(keys: Sequence[str], values: Sequence[str], *, words: bool) -> bool
     apart = distinct.isdisjoint(values)
     # Words are more often items than ids, so they need every sign.
     signs = in_runs and apart and len(distinct) > 2 if words else in_runs or apart
-    return len(keys) >= _TELLING_ROWS and partnered and signs
+    return len(keys) >= TELLING_ROWS and partnered and signs
 
 
 def label_columns(sample: TableSample) -> set[int]:
@@ -112,7 +120,7 @@ def label_columns(sample: TableSample) -> set[int]:
         items = usual_kind(cell for row in sample.rows[:200] for cell in row[at + 1 :])
         filled = sum(map(bool, column)) > len(column) * 0.9
         unlike = kind not in (Kind.TEXT, None) and items is Kind.TEXT and len(set(column)) > 2
-        counts = len(column) >= _TELLING_ROWS and (
+        counts = len(column) >= TELLING_ROWS and (
             _counts_up(column) or holds_sizes(sample, at, rest)
         )
         if not (has_role(sample.name(at)) or (filled and (kind is Kind.DATE or unlike or counts))):
@@ -145,9 +153,44 @@ def list_columns(sample: TableSample) -> list[int]:
         cells = list(filter(None, column))
         if len(cells) < len(column) / 2:
             return False
-        return all(map(is_bracketed, cells)) or (not sample.names and is_listlike(cells))
+        if all(map(is_bracketed, cells)):
+            return True
+        return is_listlike(cells) and (not sample.names or _parts_move(cells))
 
     return [at for at, column in enumerate(sample.columns) if holds_lists(column)]
+
+
+def _parts_move(cells: Sequence[str]) -> bool:
+    """Whether parts that open a cell also come later in others, unlike a street or a colour."""
+    separator = list_separator(cells) or ","
+    lists = [list(map(str.strip, cell.split(separator))) for cell in cells]
+    later = {part for parts in lists for part in parts[1:]}
+    alone = {parts[0] for parts in lists if len(parts) == 1}
+    return sum(parts[0] in later for parts in lists) > len(lists) * 0.2 or bool(alone & later)
+
+
+def parts_of(cells: Sequence[str], separator: str) -> list[str]:
+    """What the cells are cut into, but for lists that are quoted in full and so cut safely."""
+    return [
+        text_of(part)
+        for cell in cells[:200]
+        if not _QUOTED_LIST.fullmatch(cell)
+        for part in split_list(cell, separator)
+    ]
+
+
+def fragment_among(items: Sequence[str]) -> str | None:
+    """An example, if many of the items are pieces of JSON, XML or the like."""
+    filled = list(filter(None, items))[:2000]
+
+    def is_fragment(item: str) -> bool:
+        field = _FIELD.match(item)
+        named = field and roles_of(field[1]).keys() & _LINE_ROLES
+        unbalanced = any(item.count(one) != item.count(other) for one, other in ("{}", "[]"))
+        return bool(named or unbalanced or _MARKUP.search(item))
+
+    fragments = list(filter(is_fragment, filled))
+    return quoted(fragments[0]) if len(fragments) > len(filled) * 0.25 else None
 
 
 def is_listlike(cells: Sequence[str], separator: str | None = None) -> bool:

@@ -1,24 +1,42 @@
 """What every tabular format offers: numbered rows, and blocks of dictionary-coded columns."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from operator import itemgetter
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from stream_lism.baskets.numbering import Column, coded, joined_columns
-from stream_lism.baskets.ragged import Integers
+from stream_lism.baskets.ragged import Integers, starts_of
 from stream_lism.ingest.files.outcome import Report, counted
 from stream_lism.ingest.files.tables.cells import text_of
+from stream_lism.settings.files import Layout
 
 Row = tuple[int, Sequence[object]]
+# A column's position or a key, and then the keys that lead into its objects.
+KeyPath = tuple[Any, ...]
 Entry = TypeVar("Entry")
 
 ROWS_PER_BATCH = 500
 _CELLS_CODED_AT_ONCE = 500_000
+
+
+class Lists(Sequence[list[Any]]):
+    """A column's lists with their entries end to end, as a columnar format keeps them."""
+
+    def __init__(self, sizes: Integers, entries: Column) -> None:
+        self.sizes, self.entries = sizes, entries
+        self._starts = starts_of(sizes)
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def __getitem__(self, at: Any) -> Any:
+        values, codes = self.entries
+        return [values[code] for code in codes[self._starts[at] : self._starts[at + 1]]]
 
 
 class RowBatch(NamedTuple):
@@ -40,9 +58,16 @@ class Body:
 
 
 class Table(ABC):
-    """`header` is set by formats that keep their column names apart from the rows."""
+    """Rows of cells, from a file or a frame.
+
+    `header` is set by formats that keep their column names apart from the rows. Where rows are
+    made from the lines nested in orders, `line_keys` gives the key of each column of the lines, and
+    the rows of an order have one number. `layout` is set by a format that declares it.
+    """
 
     header: Sequence[str] | None = None
+    line_keys: Mapping[int, str] = {}
+    layout: Layout | None = None
 
     def __init__(self, report: Report) -> None:
         self.report = report
@@ -55,10 +80,16 @@ class Table(ABC):
         """The wanted columns of the body."""
         return self.blocks_from(self.rows(), wanted, body)
 
+    def flattened(
+        self, outer: Sequence[KeyPath], lines: KeyPath, inner: Sequence[KeyPath]
+    ) -> "Table | None":
+        """A row for each nested line, if the format can make that faster than row by row."""
+        return None
+
     def blocks_from(
         self, rows: Iterable[Row], wanted: Sequence[int], body: Body
     ) -> Iterator[RowBatch]:
-        sound = (row for row in rows if row[0] >= body.start and self._is_sound(row, body))
+        sound = (row for row in rows if row[0] >= body.start and self.is_sound(row, body))
         builder = BlockBuilder(wanted)
         for batch in batches(sound):
             builder.add_rows(batch)
@@ -68,7 +99,7 @@ class Table(ABC):
         if builder.cells:
             yield builder.block()
 
-    def _is_sound(self, row: Row, body: Body) -> bool:
+    def is_sound(self, row: Row, body: Body) -> bool:
         number, cells = row
         if body.fewest <= len(cells) <= body.most:
             return True

@@ -11,8 +11,9 @@ import numpy as np
 from stream_lism.baskets.batch import Floats
 from stream_lism.baskets.days import SECONDS_PER_DAY
 from stream_lism.baskets.numbering import Column
-from stream_lism.ingest.files.outcome import Report, counted
+from stream_lism.ingest.files.outcome import Report
 from stream_lism.ingest.files.tables.cells import quoted, text_of
+from stream_lism.ingest.rules.ids import is_stand_in
 from stream_lism.ingest.rules.times import seconds_of
 from stream_lism.settings.files import DayOrder
 
@@ -38,6 +39,10 @@ class Times:
 
     seconds: Floats
     readings: list[Floats]
+
+    def unparted(self) -> "Times":
+        """The same times, which tell no receipts apart."""
+        return Times(self.seconds, [])
 
 
 def read_times(columns: list[Column], order: DayOrder | None, report: Report) -> Times:
@@ -72,12 +77,11 @@ def read_times(columns: list[Column], order: DayOrder | None, report: Report) ->
     unread = [
         at
         for at in np.flatnonzero(np.isnan(both[:, ways[0]])).tolist()
-        if text_of(column.values[at])
+        if not is_stand_in(text_of(column.values[at]))
     ]
     if unread:
-        rows = np.flatnonzero(np.isin(column.codes, unread))
         example = quoted(column.values[unread[0]])
-        report.note(f"Kept {counted(len(rows), 'row')} with no time: {example} is not a date.")
+        report.note(f"Some rows have no time: {example} is not a date.")
     return Times(readings[0], readings)
 
 
@@ -98,7 +102,10 @@ def _unread(column: Column, report: Report) -> Times:
 
 def _seconds_both_ways(column: Column) -> Floats:
     """For each distinct value, its time if the day comes first and if the month does."""
-    texts = [text_of(value)[:100] for value in column.values]
+    if isinstance(column.values, np.ndarray) and column.values.dtype.kind == "M":
+        seconds = (column.values - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+        return np.column_stack([seconds, seconds])
+    texts = [text_of(value)[:100].removesuffix(" UTC") for value in column.values]
     # Blanks borrow another value for a moment, since times all of one kind are read far faster.
     stand_in = next(filter(None, texts), "")
     seconds, faults = seconds_of([text or stand_in for text in texts])

@@ -6,61 +6,50 @@ from dataclasses import replace
 import numpy as np
 
 from stream_lism.baskets.batch import Baskets, concatenate
-from stream_lism.baskets.packing import Packed, pack_batches, pack_lines
+from stream_lism.baskets.packing import Packed, emptied, pack_batches, pack_lines
 from stream_lism.baskets.ragged import Integers
-from stream_lism.ingest.files.outcome import Report
-from stream_lism.ingest.files.tables import keys
 from stream_lism.ingest.files.tables.cells import flag_bought, quoted, split_list, text_of
+from stream_lism.ingest.files.tables.details import with_order_details
+from stream_lism.ingest.files.tables.filters import leave_out_events, leave_out_orders
+from stream_lism.ingest.files.tables.gathering import gather_orders
 from stream_lism.ingest.files.tables.plan import Plan
+from stream_lism.ingest.files.tables.rows import KeptRows
 from stream_lism.ingest.files.tables.sample import TableSample
 from stream_lism.ingest.files.tables.table import (
     BlockBuilder,
+    Lists,
     Row,
     RowBatch,
     Table,
     batches,
     joined,
 )
-from stream_lism.ingest.files.tables.times import read_times
-from stream_lism.settings.files import DayOrder
+from stream_lism.settings.files import FileSettings
 
 # Rows with their label columns, and a basket for each.
 Parts = Iterator[tuple[RowBatch, Packed]]
 
 
 def read_whole_rows(
-    table: Table, sample: TableSample, plan: Plan, order: DayOrder | None
+    table: Table, sample: TableSample, plan: Plan, settings: FileSettings
 ) -> Baskets:
+    """Rows that are left out come back as empty baskets."""
     readers = {"baskets": _cells, "one-hot": _flags, "list": _lists}
     blocks, parts = [], []
     for block, packed in readers[plan.layout](table, sample, plan):
         for row, reason in packed.rejected.items():
             table.report.reject(int(block.numbers[row]), reason)
-        blocks.append(RowBatch(block.numbers, {at: block.columns[at] for at in plan.labels}))
+        blocks.append(RowBatch(block.numbers, {at: block.columns[at] for at in plan.besides_items}))
         parts.append(packed.baskets)
     baskets = concatenate(parts)
-    labels = joined(blocks, plan.labels)
-    if plan.times and len(baskets):
-        times = read_times([labels.columns[at] for at in plan.times], order, table.report)
-        baskets = replace(baskets, times=times.seconds)
-    return _identified(baskets, labels, sample, plan, table.report) if plan.ids else baskets
-
-
-def _identified(
-    baskets: Baskets, labels: RowBatch, sample: TableSample, plan: Plan, report: Report
-) -> Baskets:
-    """Add the ids. A row with no usable id is still a basket, unless it is no data at all."""
-    key = [keys.as_text(labels.columns[at]) for at in plan.ids]
-    ids = keys.ids_at(key, np.arange(len(baskets)))
-    texts, codes = key[-1]
-    faults = keys.id_faults(texts, sample.name(plan.ids[-1]))
-    kept = np.ones(len(baskets), bool)
-    for row in np.flatnonzero(np.isin(codes, list(faults))).tolist():
-        ids[row] = None
-        if faults[codes[row]] in keys.NOT_DATA:
-            report.reject(int(labels.numbers[row]), faults[codes[row]])
-            kept[row] = False
-    return replace(baskets, ids=ids).keep(kept)
+    if not (len(baskets) and plan.besides_items):
+        return baskets
+    rows = KeptRows(joined(blocks, plan.besides_items), sample, table.report)
+    owners, firsts, ids, times = gather_orders(rows, plan, settings.day_order)
+    leave_out_events(rows, plan.filters)
+    cancelled = leave_out_orders(rows, plan.filters, owners, firsts)
+    baskets = replace(emptied(baskets, ~rows.kept), ids=ids, times=times)
+    return with_order_details(baskets, rows, plan, owners, firsts, cancelled, settings.day_order)
 
 
 def _cells(table: Table, sample: TableSample, plan: Plan) -> Parts:
@@ -69,7 +58,7 @@ def _cells(table: Table, sample: TableSample, plan: Plan) -> Parts:
     span = slice(first, None if last + 1 >= sample.width else last + 1)
     holes = [at - first for at in sorted(set(range(first, last)) - set(plan.items))]
     body = (row for row in table.rows() if row[0] >= sample.start)
-    labels = BlockBuilder(plan.labels)
+    labels = BlockBuilder(plan.besides_items)
 
     def items_of(batch: list[Row]) -> list[Sequence[object]]:
         labels.add_rows(batch)
@@ -88,6 +77,10 @@ def _cells(table: Table, sample: TableSample, plan: Plan) -> Parts:
 def _lists(table: Table, sample: TableSample, plan: Plan) -> Parts:
     for block in table.blocks(plan.columns, sample.body):
         cells, codes = block.columns[plan.items[0]]
+        if isinstance(cells, Lists):
+            owners = np.repeat(np.arange(len(cells), dtype=np.int32), cells.sizes)
+            yield block, pack_lines(*cells.entries, owners, len(cells))
+            continue
         distinct = pack_batches(batches(split_list(cell, plan.item_separator) for cell in cells))
         rows = np.flatnonzero(np.isin(codes, list(distinct.rejected))).tolist()
         rejected = {row: distinct.rejected[codes[row]] for row in rows}
