@@ -49,7 +49,7 @@ def mine(
         if report:
             from stream_lism.web.report import write_report
 
-            write_report(answers, report, source=None if file == "-" else Path(file).name)
+            write_report(answers, report, None if file == "-" else Path(file).name, top)
     show_itemsets(output, found, top or ROWS_FOR_A_PERSON)
     if report:
         note(f"Wrote {report}.")
