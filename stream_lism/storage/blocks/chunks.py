@@ -1,7 +1,7 @@
 """Columns of whole numbers as compressed chunks, and the head that tells where to find what."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import msgspec
 import numpy as np
@@ -74,16 +74,15 @@ def pack_columns(*columns: Integers, step: int = ROWS_PER_CHUNK) -> list[bytes]:
     if not rows:
         return []
     widths = [max(1, (int(column.max()).bit_length() + 7) // 8) for column in columns]
-    planes = [
-        plane
-        for column, width in zip(columns, widths, strict=True)
-        for plane in np.ascontiguousarray(column).view(np.uint8).reshape(rows, -1).T[:width]
-    ]
     opening = bytes([len(widths), *widths])
-    return [
-        compressed(opening, *(plane[start : start + step].tobytes() for plane in planes))
-        for start in range(0, rows, step)
-    ]
+
+    def planes(start: int) -> Iterator[bytes]:
+        for column, width in zip(columns, widths, strict=True):
+            own = column[start : start + step]
+            for plane in range(width):
+                yield (own >> 8 * plane if plane else own).astype(np.uint8).tobytes()
+
+    return [compressed(opening, *planes(start)) for start in range(0, rows, step)]
 
 
 def unpack_chunk(frame: bytes) -> list[Integers]:
@@ -126,8 +125,9 @@ def chunks_with(bases: Sequence[int], first_key: int, last_key: int) -> range:
 
 
 def gaps_of(values: Integers) -> Integers:
-    gaps = values.copy()
-    gaps[1:] -= values[:-1]
+    gaps = np.empty_like(values)
+    gaps[:1] = values[:1]
+    np.subtract(values[1:], values[:-1], out=gaps[1:])
     return gaps
 
 
