@@ -14,7 +14,7 @@ from scripts.servers.process import MissingProgram
 
 GROUPS = (
     *("ingest", "mapped", "freshness", "recompute", "batch", "queries", "growth"),
-    *("files", "frequent", "web", "features"),
+    *("storage", "files", "frequent", "web", "features"),
 )
 
 

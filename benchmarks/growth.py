@@ -12,6 +12,7 @@ from benchmarks.rig.topics import Message, new_topic, private_kafka, send
 MEAN_BASKET = 8
 INTENTS, INTENT_SIZE, SHARE_WITH_AN_INTENT = 2_000, 4, 0.25
 DAYS = 30
+SHOPPERS, STORES = 500_000, 500
 AT_ONCE = 1_000
 
 
@@ -22,14 +23,16 @@ class Shop:
         self.baskets, self.items, self.pairs = baskets, items, 0
 
     def __iter__(self) -> Iterator[Message]:
-        random = np.random.default_rng(0)
+        random, people = np.random.default_rng(0), np.random.default_rng(1)
         names = (1_000_000 + random.permutation(self.items)).astype(str).astype(object)
         popularity = np.cumsum(1 / (np.arange(self.items) + 10))
         intents = random.choice(names, (INTENTS, INTENT_SIZE)).tolist()
         for first in range(0, self.baskets, AT_ONCE):
-            moment = str(
-                np.datetime64("2026-01-01T00:00:00") + DAYS * 86_400 * first // self.baskets
-            )
+            seconds = DAYS * 86_400 * np.arange(first, first + AT_ONCE) // self.baskets
+            moments = (np.datetime64("2026-01-01T00:00:00") + seconds).astype(str).tolist()
+            shoppers, stores = (
+                1 + people.integers([SHOPPERS, STORES], size=(AT_ONCE, 2))
+            ).T.tolist()
             ends = np.cumsum(random.geometric(1 / MEAN_BASKET, AT_ONCE))
             drawn = names[
                 popularity.searchsorted(random.random(ends[-1]) * popularity[-1])
@@ -39,7 +42,13 @@ class Shop:
                 intent = intents[chosen[number]] if chosen[number] < INTENTS else []
                 items = list(dict.fromkeys(drawn[start:end] + intent))
                 self.pairs += len(items) * (len(items) - 1) // 2
-                yield {"id": str(first + number), "ts": moment, "items": items}
+                yield {
+                    "id": str(first + number),
+                    "ts": moments[number],
+                    "items": items,
+                    "shopper": f"c{shoppers[number]}",
+                    "attributes": {"store": str(stores[number])},
+                }
 
 
 def measure() -> list[Row]:
@@ -50,7 +59,9 @@ def measure() -> list[Row]:
         for shop in shops:
             topic = send(kafka, new_topic(kafka), shop)
             with deployment(kafka, topic) as service:
+                empty = service.redis_figure("used_memory")
                 spent.append(_consume(service, shop))
+                stored = (service.redis_figure("used_memory") - empty) / shop.baskets
                 if shop is shops[-1]:
                     worker = service.run("worker", "--once")
                     found = service.client.snapshot()
@@ -60,6 +71,7 @@ def measure() -> list[Row]:
     memory, note = [worker.peak_bytes / 1e9], f"{found.itemsets:,} itemsets"
     return [
         Row(what, "CPU µs a basket", large, "A tenth of each", small, target=1 / 1.3),
+        Row("Redis for them, once quiet", "bytes a basket", [stored], "Limit", [55], target=1),
         Row("The worker's peak memory on them", "GB", memory, "Limit", [8], target=1),
         Row("`worker --once` on them", "s", [worker.wall], note=note),
     ]

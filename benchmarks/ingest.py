@@ -1,6 +1,7 @@
-"""From Kafka to durable pair counts: speed beside the peers, and the memory that they take."""
+"""From Kafka to durable pair counts: speed beside the peers."""
 
 import tempfile
+import time
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
@@ -9,7 +10,13 @@ from benchmarks.harness import Row, in_turn, require_equal, scaled
 from benchmarks.rig import fingerprint, rivals
 from benchmarks.rig.deployment import deployment
 from benchmarks.rig.rates import Feed, consume_all, net_rate
-from benchmarks.rig.topics import baskets_of, new_topic, private_kafka, repeated, write_lines
+from benchmarks.rig.topics import (
+    baskets_with_shoppers,
+    new_topic,
+    private_kafka,
+    repeated,
+    write_lines,
+)
 from scripts.servers.kafka import Kafka
 
 DATA = "cj_product"
@@ -19,7 +26,7 @@ Contender = Callable[[Kafka, Feed], float]
 
 def measure() -> list[Row]:
     with private_kafka() as kafka:
-        return [*_speeds(kafka), _memory(kafka)]
+        return _speeds(kafka)
 
 
 def _speeds(kafka: Kafka) -> list[Row]:
@@ -52,22 +59,17 @@ def _speeds(kafka: Kafka) -> list[Row]:
     ]
 
 
-def _memory(kafka: Kafka) -> Row:
-    feed = _feed(kafka, scaled(len(baskets_of(DATA)), 10_000))
-    with deployment(kafka, feed.topic) as service:
-        empty = service.redis_figure("used_memory")
-        consume_all(service, feed)
-        used = service.redis_figure("used_memory") - empty
-        distinct = service.counts().pairs.nnz
-    note = f"{distinct:,} pairs; the stored baskets are included"
-    return Row("Redis memory", "bytes a pair", [used / distinct], "Limit", [4], target=1, note=note)
-
-
 @cache
 def _feed(kafka: Kafka, size: int) -> Feed:
-    topic, baskets = new_topic(kafka), baskets_of(DATA)
+    """Baskets with shoppers, dated in the last hour so that their pairs are counted."""
+    topic, baskets, start = new_topic(kafka), baskets_with_shoppers(DATA), int(time.time()) - 3_600
+    messages = (
+        {key: basket[key] for key in ("id", "items", "shopper")}
+        | {"ts": start + 3_600 * at // size}
+        for at, basket in enumerate(repeated(baskets, size))
+    )
     with tempfile.TemporaryDirectory() as folder, deployment(kafka, topic) as service:
-        service.run("produce", write_lines(repeated(baskets, size), Path(folder, "feed.jsonl")))
+        service.run("produce", write_lines(messages, Path(folder, "feed.jsonl")))
     return Feed(topic, size, fingerprint.of_baskets(b["items"] for b in repeated(baskets, size)))
 
 

@@ -1,5 +1,6 @@
 """A private broker, and topics on it that hold a feed."""
 
+import csv
 import gzip
 import subprocess
 import tempfile
@@ -31,6 +32,18 @@ def private_kafka() -> Iterator[Kafka]:
 def baskets_of(name: str) -> list[Message]:
     with gzip.open(data_set(name)) as lines:
         return [msgspec.json.decode(line) for line in lines]
+
+
+@cache
+def baskets_with_shoppers(name: str) -> list[Message]:
+    """The grocery baskets, each with its household and its store."""
+    with gzip.open(data_set(name).with_name("cj.shoppers.csv.gz"), "rt") as lines:
+        rows = {row["id"]: row for row in csv.DictReader(lines)}
+    return [
+        basket | {"shopper": row["shopper"], "attributes": {"store": row["store"]}}
+        for basket in baskets_of(name)
+        if (row := rows[basket["id"]])
+    ]
 
 
 def repeated(baskets: list[Message], size: int) -> Iterator[Message]:
