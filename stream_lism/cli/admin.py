@@ -8,7 +8,12 @@ from typing import Annotated
 import typer
 
 from stream_lism.cli.option_groups import grouped
-from stream_lism.cli.options import ConfigOption, FileOptions, read_raw_baskets, settings_from
+from stream_lism.cli.options import (
+    ConfigOption,
+    FilteredFileOptions,
+    read_raw_baskets,
+    settings_from,
+)
 from stream_lism.cli.output import Output, note
 from stream_lism.cli.services import servers
 from stream_lism.model.errors import InputError
@@ -98,7 +103,7 @@ def rebuild(
 @grouped
 def import_files(
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Files of past baskets.")],
-    reading: FileOptions,
+    reading: FilteredFileOptions,
     config: ConfigOption = None,
 ) -> None:
     """Add history straight to the store. What is there already, or in a feed, counts once."""
@@ -111,21 +116,21 @@ def import_files(
     settings = settings_from(config, reading)
     with servers(settings) as (_, store):
         refuse_eviction(store)
-        for file in files:
-            baskets = read_raw_baskets(file, settings)
-            with Output().progress("Importing", len(baskets)) as advance:
-                result = Import(store, settings, baskets).run(advance)
-            reasons = {
-                "imported before": result.repeats,
-                "counted from the feed already": result.in_feed,
-                "older than retention.days": result.expired,
-                "of forgotten shoppers": result.forgotten,
-            }
-            note(
-                f"Imported {counted(result.added, 'basket')} from {file}.",
-                *(f"Left out {counted(n, 'basket')} {why}." for why, n in reasons.items() if n),
-                *(f"Warning: {text}." for text in sorted(result.warnings)),
-            )
+        baskets = read_raw_baskets(files, settings)
+        with Output().progress("Importing", len(baskets)) as advance:
+            result = Import(store, settings, baskets).run(advance)
+        reasons = {
+            "imported before": result.repeats,
+            "counted from the feed already": result.in_feed,
+            "older than retention.days": result.expired,
+            "of forgotten shoppers": result.forgotten,
+        }
+        source = files[0] if len(files) == 1 else counted(len(files), "file")
+        note(
+            f"Imported {counted(result.added, 'basket')} from {source}.",
+            *(f"Left out {counted(n, 'basket')} {why}." for why, n in reasons.items() if n),
+            *(f"Warning: {text}." for text in sorted(result.warnings)),
+        )
 
 
 @commands.command(rich_help_panel=PANEL)

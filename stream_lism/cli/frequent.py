@@ -9,8 +9,8 @@ from stream_lism.cli.option_groups import grouped
 from stream_lism.cli.options import (
     ConfigOption,
     ExcludeOption,
-    FileArgument,
-    FileOptions,
+    FilesArgument,
+    FilteredFileOptions,
     LevelOption,
     MiningOptions,
     TopOption,
@@ -106,10 +106,10 @@ def rules(
 @commands.command(rich_help_panel="Itemsets")
 @grouped
 def evaluate(
-    file: FileArgument,
+    files: FilesArgument,
     mining: MiningOptions,
     output: Output,
-    reading: FileOptions,
+    reading: FilteredFileOptions,
     level: LevelOption,
     holdout: Annotated[float, _option("X", "The share of baskets to judge on.")] = 0.25,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="Suggestions for a cart.")] = 10,
@@ -129,7 +129,7 @@ def evaluate(
         raise InputError("evaluate runs both methods, so it takes no --method")
     settings = settings_from(config, reading, level, mining)
     with output.waiting("Evaluating"):
-        baskets = read_baskets(file, settings)
+        baskets = read_baskets(files, settings)
         note_matches_in(exclude or (), baskets)
         evaluation = compare_methods(
             baskets,

@@ -80,12 +80,15 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _protect_inputs(options: dict[str, Any]) -> None:
-    """Refuse to write over a file that is read, by any path or link, or as standard input."""
+    """Refuse to write over a file that is read: by any path or link, from a folder or a pipe."""
     for written in filter(None, map(options.get, _WRITTEN)):
-        for read in filter(None, map(options.get, _READ)):
+        for read in filter(None, [*map(options.get, _READ), *(options.get("files") or ())]):
             with suppress(OSError):
                 source = os.fstat(0) if read == "-" else Path(read).stat()
-                if os.path.samestat(source, Path(written).stat()):
+                inside = (
+                    Path(read).is_dir() and Path(read).resolve() in Path(written).resolve().parents
+                )
+                if os.path.samestat(source, Path(written).stat()) or inside:
                     raise InputError(f"cannot write {written}: this command reads that file")
 
 

@@ -15,12 +15,17 @@ from stream_lism.settings.loading import Settings, load_settings
 
 if TYPE_CHECKING:
     from stream_lism.baskets.batch import Baskets
+    from stream_lism.ingest.files.reading import Sources
 
 ConfigOption = Annotated[
     Path | None, typer.Option("--config", metavar="FILE", help="A TOML file of settings.")
 ]
 FileArgument = Annotated[
     str, typer.Argument(metavar="FILE", help="A file of baskets, or - for standard input.")
+]
+FilesArgument = Annotated[
+    list[str],
+    typer.Argument(metavar="FILE...", help="Files, folders or zip archives; - is standard input."),
 ]
 TopOption = Annotated[int | None, typer.Option(min=1, metavar="N", help="Give only the best N.")]
 ExcludeOption = Annotated[
@@ -38,6 +43,12 @@ class FileOptions(SettingFlags):
         *((key, "files", key) for key in FileSettings.model_fields if key != "where"),
         ("catalogue", "catalogue", "path"),
     )
+
+
+class FilteredFileOptions(FileOptions):
+    """With --where, for the commands that have no scope to give it."""
+
+    flags = (*FileOptions.flags, ("where", "files", "where"))
 
 
 class WindowOptions(SettingFlags):
@@ -107,19 +118,20 @@ def settings_from(config: Path | None, *groups: SettingFlags | LevelOption) -> S
     return settings
 
 
-def read_baskets(file: str | Path, settings: Settings, scope: Scope | None = None) -> "Baskets":
+def read_baskets(file: "Sources", settings: Settings, scope: Scope | None = None) -> "Baskets":
     """A file's baskets with the catalogue applied. Says how the file was understood."""
     from stream_lism.ingest.catalogue.levels import load_catalogue
 
     return load_catalogue(settings.catalogue).apply(read_raw_baskets(file, settings, scope))
 
 
-def read_raw_baskets(file: str | Path, settings: Settings, scope: Scope | None = None) -> "Baskets":
+def read_raw_baskets(file: "Sources", settings: Settings, scope: Scope | None = None) -> "Baskets":
     """Like `read_baskets`, for baskets on their way to a consumer, which applies the catalogue."""
     from stream_lism.ingest.files.reading import read_file
 
+    files = settings.files.within(scope) if scope else settings.files
     with step("Reading the file") as progress:
-        reading = read_file(file, settings.files, settings.feed, progress)
+        reading = read_file(file, files, settings.feed, progress)
     note(*reading.notes)
     if reading.why_no_times and (scope or settings.scope()).needs_times:
         raise InputError(reading.why_no_times)

@@ -11,7 +11,7 @@ from stream_lism.cli.mine import show_itemsets
 from stream_lism.cli.option_groups import grouped
 from stream_lism.cli.options import (
     ConfigOption,
-    FileOptions,
+    FilteredFileOptions,
     LevelOption,
     MiningOptions,
     WindowOptions,
@@ -72,9 +72,10 @@ def run(
     mining: MiningOptions,
     level: LevelOption,
     window: WindowOptions,
-    reading: FileOptions,
-    file: Annotated[
-        str | None, typer.Argument(metavar="FILE", help="Feed this file through, with no servers.")
+    reading: FilteredFileOptions,
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="FILE...", help="Feed these through, with no servers."),
     ] = None,
     port: PortOption = None,
     serve: ServeOption = None,
@@ -85,9 +86,9 @@ def run(
     from stream_lism.service.worker import Worker
 
     settings = settings_from(config, mining, level, window, reading)
-    if file is not None:
+    if files:
         with output.waiting("Reading"):
-            baskets = read_raw_baskets(file, settings)
+            baskets = read_raw_baskets(files, settings)
         _run_embedded(baskets, settings, output, port, serve)
         return
     with servers(settings) as (broker, store):
