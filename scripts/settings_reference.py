@@ -7,6 +7,7 @@ import json
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
+from typing import get_args, get_origin
 
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
@@ -26,15 +27,18 @@ PREAMBLE = """\
 def sections(
     model: type[Section] = Settings, name: str = ""
 ) -> Iterator[tuple[str, dict[str, FieldInfo]]]:
-    groups = {
-        key: field.annotation
-        for key, field in model.model_fields.items()
-        if isinstance(field.annotation, type) and issubclass(field.annotation, Section)
-    }
+    groups = {}
+    for key, field in model.model_fields.items():
+        # A mapping of groups has one for each name that the user chooses.
+        is_mapping = get_origin(field.annotation) is dict
+        *names, kind = get_args(field.annotation) if is_mapping else [field.annotation]
+        if isinstance(kind, type) and issubclass(kind, Section):
+            groups[key] = f"{name}.{key}{'.NAME' if names else ''}".lstrip("."), kind
     if name:
-        yield name, {key: field for key, field in model.model_fields.items() if key not in groups}
-    for key, group in groups.items():
-        yield from sections(group, f"{name}.{key}".lstrip("."))
+        own = model.model_fields.items()
+        yield name, {field.alias or key: field for key, field in own if key not in groups}
+    for title, group in groups.values():
+        yield from sections(group, title)
 
 
 def default_of(field: FieldInfo) -> str:
@@ -56,7 +60,7 @@ def page() -> str:
 def example() -> str:
     lines = [PREAMBLE.rstrip()]
     for name, fields in sections():
-        lines += ["", f"[{name}]"]
+        lines += ["", f"# [{name}]" if "NAME" in name else f"[{name}]"]
         for key, field in fields.items():
             lines += (f"## {line}" for line in textwrap.wrap(field.description or "", 97))
             lines.append(f"# {key} = {default_of(field)}".rstrip())

@@ -33,6 +33,10 @@ def date_of(day: float) -> date:
     return _EPOCH + timedelta(days=day)
 
 
+def day_of(day: date) -> int:
+    return (day - _EPOCH).days
+
+
 def start_of(day: date, time_zone: str) -> float:
     """The day's first second in the zone, since the epoch."""
     return datetime.combine(day, time(), ZoneInfo(time_zone)).timestamp()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
+import xxhash
 
 from stream_lism.analysis.levels import (
     Level,
@@ -23,6 +24,7 @@ from stream_lism.analysis.sizing import Sizing
 from stream_lism.baskets.batch import concatenate
 from stream_lism.baskets.ragged import starts_of
 from stream_lism.baskets.shoppers import without_shared_cards
+from stream_lism.baskets.texts import Texts
 from stream_lism.counts.ledger import Ledger, ThinnedDay
 from stream_lism.counts.pairs import count
 from stream_lism.counts.window import WindowCounts, count_window
@@ -114,6 +116,29 @@ class Analysis:
         """The scope's baskets, to be matched with any itemsets of its level."""
         window, members = self.counts, [own.items for own in itemsets]
         return SecondPass(window.baskets, members, window.stands_for, window.executor)
+
+    def in_scope(self, scope: Scope) -> "Analysis":
+        """The same baskets and rules, for another scope."""
+        return replace(self, scope=scope, previous=())
+
+    def has_inputs_of(self, other: "Analysis") -> bool:
+        """Whether the two would give the same results."""
+        ours, theirs = (
+            (id(own.whole), own.scope, own.settings, own.exclusions.entries, own.given_names)
+            for own in (self, other)
+        )
+        return ours == theirs
+
+    def fingerprint(self) -> int:
+        """A digest of the scope's baskets, which changes whenever they do."""
+        baskets, digest = self.leaves.baskets, xxhash.xxh3_64(b"%d" % len(self.leaves))
+        columns = [Texts.of(baskets.items).words, baskets.starts, baskets.members, baskets.times]
+        if baskets.shoppers is not None:
+            columns.append(np.unique(baskets.shoppers.codes, return_inverse=True)[1])
+        for column in columns if baskets.amounts is None else [*columns, baskets.amounts]:
+            digest.update(np.ascontiguousarray(column).data)
+        digest.update(msgspec.msgpack.encode(list(map(baskets.names.get, baskets.items))))
+        return digest.intdigest()
 
     def snapshot_info(self, version: int, created: float) -> SnapshotInfo:
         return SnapshotInfo(

@@ -1,16 +1,18 @@
 """Picking the baskets of a scope from a ledger."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
+from itertools import compress
 
 import numpy as np
 
-from stream_lism.analysis.calendar import date_of, local_days, start_of
-from stream_lism.baskets.batch import Baskets, Mask
-from stream_lism.baskets.days import SECONDS_PER_DAY, days_in_file
+from stream_lism.analysis.calendar import date_of, day_of, local_days, start_of
+from stream_lism.baskets.batch import Floats, Mask
+from stream_lism.baskets.days import SECONDS_PER_DAY, days_in_file, newest_day
 from stream_lism.baskets.labels import Labels
-from stream_lism.counts.ledger import Ledger
+from stream_lism.counts.ledger import Ledger, ThinnedDay
 from stream_lism.model.errors import InputError
 from stream_lism.model.scope import Scope, ScopeChoices
 
@@ -30,19 +32,38 @@ def in_scope(ledger: Ledger, scope: Scope, now: float = np.inf) -> tuple[Ledger,
     if not (scope.where or scope.needs_times):
         return ledger, notes
 
+    noons = np.array([(own.day + 0.5) * SECONDS_PER_DAY for own in ledger.thinned])
+    thinned = list(compress(ledger.thinned, _between_dates(noons, scope)))
     chosen = _between_dates(baskets.times, scope)
+    if scope.window_days or scope.half_life_days:
+        times, newest = _times_in_window(baskets.times, chosen, thinned, now, notes)
+        oldest = newest - scope.window_days + 1 if scope.window_days else 0
+        baskets, chosen = (
+            replace(baskets, times=times),
+            chosen & (times >= oldest * SECONDS_PER_DAY),
+        )
+        thinned = [own for own in thinned if own.day >= oldest]
     for name, values in scope.where.items():
         chosen &= _having(baskets.attributes, name, values, notes) if len(baskets) else False
-    noons = np.array([(own.day + 0.5) * SECONDS_PER_DAY for own in ledger.thinned])
-    dated = zip(ledger.thinned, _between_dates(noons, scope), strict=True)
     # Thinned days come from a format that had no attributes.
-    thinned = [] if scope.where else [own for own, inside in dated if inside]
-    picked = Ledger(baskets.keep(chosen), thinned)
-    if len(picked) and (scope.window_days or scope.half_life_days):
-        picked = _in_window(picked, scope.window_days, now, notes)
-    if len(ledger) and not len(picked) and not notes:
+    picked = Ledger(baskets.keep(chosen), [] if scope.where else thinned)
+    if not len(picked) and not notes:
         notes.append(f"No basket is in this scope: {scope}.{_span_of(ledger, scope)}")
     return picked, notes
+
+
+def days_needed(scopes: Iterable[Scope], newest: int) -> tuple[int | None, int | None]:
+    """The first and last UTC day that hold all the scopes' baskets; None where it is open."""
+    firsts, lasts = [], []
+    for scope in scopes:
+        # A local day reaches into the UTC days on either side.
+        first = day_of(scope.first_day) - 1 if scope.first_day else None
+        if first is None and scope.window_days and not scope.last_day:
+            first = newest - scope.window_days + 1
+        firsts.append(first)
+        lasts.append(day_of(scope.last_day) + 1 if scope.last_day else None)
+    earliest = None if None in firsts else min(filter(None, firsts), default=None)
+    return earliest, None if None in lasts else max(filter(None, lasts), default=None)
 
 
 def scope_choices(ledger: Ledger, time_zone: str) -> ScopeChoices:
@@ -85,7 +106,7 @@ def _having(
     return labels.among(picked)
 
 
-def _between_dates(times: np.ndarray, scope: Scope) -> Mask:
+def _between_dates(times: Floats, scope: Scope) -> Mask:
     chosen = np.ones(len(times), bool)
     if scope.first_day:
         chosen &= times >= start_of(scope.first_day, scope.time_zone)
@@ -94,23 +115,22 @@ def _between_dates(times: np.ndarray, scope: Scope) -> Mask:
     return chosen
 
 
-def _in_window(ledger: Ledger, length: int | None, now: float, notes: list[str]) -> Ledger:
-    """The newest `length` days. Every basket's time then lies within the day that it counts on."""
-    baskets: Baskets = ledger.baskets
-    days = days_in_file(baskets.times, now)
-    newest = max([int(days.max(initial=0)), *(own.day for own in ledger.thinned)])
-    if strays := int((days > newest).sum()):
+def _times_in_window(
+    times: Floats, chosen: Mask, thinned: Sequence[ThinnedDay], now: float, notes: list[str]
+) -> tuple[Floats, int]:
+    """Times that lie in the day on which each basket counts, and the newest chosen day."""
+    days = days_in_file(times, now)
+    baskets = Counter(dict(zip(*np.unique(days[chosen], return_counts=True), strict=True)))
+    for own in thinned:
+        baskets[own.day] += round(own.counts.baskets)
+    newest = newest_day(sorted(baskets), [baskets[day] for day in sorted(baskets)])
+    if strays := int((days[chosen] > newest).sum()):
         notes.append(
             f"The window ends on {date_of(newest)}. Baskets with a stray later date "
             f"({strays:,}) count on that day."
         )
     days = days.clip(max=newest)
-    times = np.where(baskets.times // SECONDS_PER_DAY == days, baskets.times, days * 86_400.0)
-    oldest = newest - length + 1 if length else 0
-    return Ledger(
-        replace(baskets, times=times).keep(days >= oldest),
-        [own for own in ledger.thinned if own.day >= oldest],
-    )
+    return np.where(times // SECONDS_PER_DAY == days, times, days * SECONDS_PER_DAY), newest
 
 
 def _span_of(ledger: Ledger, scope: Scope) -> str:

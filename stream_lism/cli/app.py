@@ -14,6 +14,7 @@ from stream_lism.cli import (
     analysis,
     frequent,
     mine,
+    names,
     queries,
     recommending,
     services,
@@ -24,7 +25,19 @@ from stream_lism.cli import baskets as feeds
 from stream_lism.cli.output import note
 from stream_lism.model.errors import LismError
 
-_MODULES = (services, web, feeds, mine, analysis, queries, recommending, frequent, state, admin)
+_MODULES = (
+    services,
+    web,
+    feeds,
+    mine,
+    analysis,
+    queries,
+    recommending,
+    frequent,
+    state,
+    names,
+    admin,
+)
 # Imports and batches of records make many objects that stay alive, and at Python's usual pace the
 # search for cycles would walk them again and again.
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000

@@ -63,7 +63,9 @@ class QueryOptions:
         settings, scope = settings_from(self.config, self.scope.window), self.scope.scope()
         window = settings.window if counting and not settings.window.everything else None
         window = window if self.scope.window.given else None
-        client = Client.from_store(open_store(settings.redis), window=window)
+        client = Client.from_store(
+            open_store(settings.redis), window=window, catalogue=settings.catalogue
+        )
         return _stated((client.view(self.view) if self.view else client).scoped(scope))
 
     def from_file(self, file: str, mining: MiningOptions) -> "LocalClient":

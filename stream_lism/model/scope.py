@@ -20,7 +20,7 @@ class Scope(Struct, frozen=True, omit_defaults=True):
     """A choice of baskets and a catalogue level. The default is every basket, item by item.
 
     `where` maps an attribute to the values that it may have. Both days are included, and are
-    days of `time_zone`. The window ends at the newest day of the baskets that the rest picks.
+    days of `time_zone`. A window ends at the newest of those days that has baskets, in any store.
 
     >>> print(Scope.of(where="store=367", first_day="2026-03-01", level="category"))
     store 367, from 2026-03-01, by category

@@ -1,6 +1,9 @@
 """Answers from a running service, read from its Redis."""
 
+from functools import cached_property
 from typing import TYPE_CHECKING, Self
+
+from msgspec.structs import replace
 
 from stream_lism.mining.item_index import Lookup, Part
 from stream_lism.model.changes import Change
@@ -9,21 +12,24 @@ from stream_lism.model.exclusions import Exclusions
 from stream_lism.model.results import Found, Itemset, PairCounts, SnapshotInfo, Status
 from stream_lism.model.scope import Scope, ScopeChoices
 from stream_lism.query.answers import Answers
+from stream_lism.settings.feed import CatalogueSettings
 from stream_lism.settings.loading import load_settings
 from stream_lism.settings.mining import MiningSettings
 from stream_lism.settings.window import WindowSettings
 from stream_lism.storage.redis.connection import Store, open_store
 from stream_lism.storage.redis.ledger.live_counts import live_counts
+from stream_lism.storage.redis.snapshot import given_names
 from stream_lism.storage.redis.snapshot import tables as snapshots
 from stream_lism.storage.redis.snapshot.exclusions import read_exclusions
 from stream_lism.storage.redis.snapshot.lookups import Lookups
+from stream_lism.storage.redis.snapshot.views import read_views
 from stream_lism.storage.redis.status import read_status
 from stream_lism.storage.redis.unavailable import StoredAvailability
 
 if TYPE_CHECKING:
     from stream_lism.analysis.pipeline import Analysis
-    from stream_lism.baskets.batch import Baskets
     from stream_lism.mining.mined import Mined
+    from stream_lism.query.live_ledger import LiveLedger
 
 
 class Client(Answers):
@@ -46,15 +52,34 @@ class Client(Answers):
         self._attach(store, None if window.everything else window)
 
     @classmethod
-    def from_store(cls, store: Store, *, window: WindowSettings | None = None) -> Self:
-        """A client on a connection that is already open."""
+    def from_store(
+        cls,
+        store: Store,
+        *,
+        window: WindowSettings | None = None,
+        catalogue: CatalogueSettings | None = None,
+    ) -> Self:
+        """A client on a connection that is already open. It needs no `catalogue` of its own."""
         client = cls.__new__(cls)
-        client._attach(store, window)
+        client._attach(store, window, catalogue)
         return client
 
-    def _attach(self, store: Store, window: WindowSettings | None) -> None:
+    def _attach(
+        self,
+        store: Store,
+        window: WindowSettings | None,
+        catalogue: CatalogueSettings | None = None,
+        main: "Client | None" = None,
+    ) -> None:
         self._store, self._window, self._lookups = store, window, Lookups(store)
         self._availability = StoredAvailability(store)
+        self._catalogue = catalogue or CatalogueSettings.model_construct()
+        self._main = main or self
+        self._last_analysis: Analysis | None = None
+
+    def __repr__(self) -> str:
+        keys = self._store.keys
+        return f"<Client of {keys.prefix}{keys.view and f', view {keys.view}'}>"
 
     def close(self) -> None:
         self._store.close()
@@ -82,36 +107,77 @@ class Client(Answers):
     def item_names(self) -> dict[str, str]:
         return snapshots.read_names(self._store)
 
-    def window(self) -> WindowSettings:
-        if self._window is not None:
-            return self._window
-        try:
-            return WindowSettings(**snapshots.read_about(self._store).window)
-        except NoSnapshotError:
-            return WindowSettings()
-
-    def baskets(self) -> "tuple[Baskets, float]":
-        from stream_lism.storage.redis.ledger.reader import read_baskets
-
-        return read_baskets(self._store, self.window())
-
     def scope(self) -> Scope:
-        return self.window().scope()
+        about = self._about()
+        scope = about.scope if about else Scope.of(level=self._catalogue.level)
+        if (window := self._window) is None:
+            return scope
+        return replace(scope, window_days=window.days, half_life_days=window.half_life_days)
 
     def choices(self) -> ScopeChoices:
-        return self.analysis().choices
+        return snapshots.read_choices(self._main._store)
 
-    def view(self, name: str) -> Answers:
-        raise InputError(f"there is no view called {name}")
+    def view(self, name: str) -> "Client":
+        if name not in (views := read_views(self._store)):
+            known = f"it keeps {', '.join(views)}" if views else "define it as [views.NAME]"
+            raise InputError(f"the worker keeps no view called {name}: {known}")
+        client = Client.__new__(Client)
+        client._attach(self._store.view(name), self._window, self._catalogue, self._main)
+        return client
 
     def analysis(self) -> "Analysis":
-        return self._analysis_of(Scope())
+        fresh, last = self._analysis_of(self.scope()), self._last_analysis
+        if last is None or not fresh.has_inputs_of(last):
+            last = self._last_analysis = fresh
+        return last
+
+    def given_names(self) -> dict[str, str]:
+        """The names that people have given to itemsets, by id."""
+        return given_names.read_given_names(self._store)
+
+    def set_name(self, itemset: str, text: str) -> Itemset:
+        """Name an itemset of any view, by its id or present name, from the next snapshot on."""
+        for client in [self, self._main, *map(self.view, read_views(self._store))]:
+            named = [client.itemset(itemset)]
+            if named == [None] and client._about():
+                named = [own for own in client.itemsets() if own.name == itemset]
+            if len(named) > 1:
+                raise InputError(f"several itemsets are called {itemset}; give the id of one")
+            if named and named[0]:
+                given_names.give_name(self._store, named[0].id, text)
+                return named[0]
+        self.snapshot()
+        raise InputError(f"no itemset has the id or name {itemset}; `itemsets` lists them")
+
+    def remove_name(self, itemset: str) -> bool:
+        """Take a given name away, by the itemset's id or by that name. Tells if there was one."""
+        ids = [id for id, text in self.given_names().items() if itemset in (id, text)]
+        return sum(given_names.remove_name(self._store, id) for id in ids) > 0
+
+    def _about(self) -> snapshots.About | None:
+        try:
+            return snapshots.read_about(self._store)
+        except NoSnapshotError:
+            return None
+
+    @cached_property
+    def _ledger(self) -> "LiveLedger":
+        from stream_lism.query.live_ledger import LiveLedger
+
+        return LiveLedger(self._store, self._catalogue)
 
     def _analysis_of(self, scope: Scope) -> "Analysis":
+        """The live baskets, to be mined here with the worker's settings."""
         from stream_lism.analysis.pipeline import Analysis
-        from stream_lism.counts.ledger import Ledger
 
-        return Analysis(Ledger(self.baskets()[0]), scope, MiningSettings(), self.exclusions())
+        about = self._about()
+        return Analysis(
+            self._main._ledger.read(scope),
+            scope,
+            MiningSettings(**about.mining if about else {}),
+            self.exclusions(),
+            given_names=self.given_names(),
+        )
 
     def _in_scope(self, scope: Scope) -> Answers:
         from stream_lism.query.local_client import LocalClient
@@ -119,11 +185,11 @@ class Client(Answers):
         return LocalClient.of(scope, lambda: self._analysis_of(scope))
 
     def _basis(self) -> tuple[Scope, Exclusions]:
-        about = self._lookups.about or snapshots.read_about(self._store)
-        return WindowSettings.model_construct(**about.window).scope(), about.exclusions
+        about = self._lookups.about or self._about()
+        return (about.scope, about.exclusions) if about else (Scope(), Exclusions())
 
     def _count(self, items: list[str]) -> float:
-        if len(items) > 2:
+        if len(items) > 2 or not _has_stored_counts(self.scope()):
             return super()._count(items)
         counts = self._pair_counts(items[0], items[1] if items[1:] else None, bulk=True)
         return counts.together if items[1:] else counts.occurrences[0]
@@ -145,21 +211,17 @@ class Client(Answers):
         return self._lookups.read_one(text, parts)
 
     def _pair_counts(self, a: str, b: str | None, *, bulk: bool) -> PairCounts:
-        return live_counts(self._store, a, b, self.window(), bulk=bulk)
+        if _has_stored_counts(scope := self.scope()):
+            return live_counts(self._store, a, b, self.window(), bulk=bulk)
+        from stream_lism.query.local_client import LocalClient
+
+        return LocalClient.of(scope, self.analysis)._pair_counts(a, b, bulk=bulk)
 
     def _with_graph(self) -> "Mined":
-        """The live counts, mined here with the snapshot's settings."""
-        from stream_lism.mining.pipeline import mine_counts
-        from stream_lism.storage.redis.ledger.reader import read_window
+        self.snapshot()
+        return self.analysis().mined
 
-        used = snapshots.read_about(self._store).calibration
-        settings = MiningSettings().updated(
-            method=used.method,
-            measure=used.scale.measure,
-            smoothing=used.scale.smoothing,
-            min_count=used.min_count,
-            min_consistency=used.min_consistency,
-            max_itemsets=1,
-        )
-        view = read_window(self._store, self.window())
-        return mine_counts(view, settings, exclusions=self.exclusions())
+
+def _has_stored_counts(scope: Scope) -> bool:
+    """The consumers count the items as they were sold, by UTC day alone."""
+    return not (scope.rolls_up or scope.where or scope.first_day or scope.last_day)

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -128,7 +127,7 @@ class LocalClient(Answers):
         return self._analysis.exclusions
 
     def _in_scope(self, scope: Scope) -> "LocalClient":
-        return LocalClient.of(scope, lambda: replace(self._analysis, scope=scope))
+        return LocalClient.of(scope, lambda: self._analysis.in_scope(scope))
 
     def _ranked(self, offset: int, top: int | None) -> Found[Itemset]:
         return self._analysis.itemsets[offset : None if top is None else offset + top]

@@ -3,37 +3,44 @@
 import hashlib
 import logging
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 
-from stream_lism.counts.window import count_window
-from stream_lism.ingest.catalogue.levels import load_catalogue
-from stream_lism.mining.pipeline import mine_counts
-from stream_lism.mining.suggestions.fit import Model
-from stream_lism.model.errors import LismError, OutageError, SettingsError
-from stream_lism.model.exclusions import Exclusions
-from stream_lism.model.results import Itemset, SnapshotInfo, digest_of
+import msgspec
+
+from stream_lism.analysis.calendar import date_of
+from stream_lism.analysis.pipeline import Analysis
+from stream_lism.analysis.scope import days_needed
+from stream_lism.counts.ledger import Ledger
+from stream_lism.model.errors import InputError, LismError, OutageError, SettingsError
+from stream_lism.model.scope import Scope
 from stream_lism.service import metrics
+from stream_lism.service.catalogue_file import CatalogueFile
+from stream_lism.service.publication import Publication
 from stream_lism.service.publisher import Publisher, ensure_output_topic
 from stream_lism.service.refitter import Refitter
 from stream_lism.service.role import Role
 from stream_lism.settings.loading import Settings
+from stream_lism.settings.views import MISSIONS_VIEW
 from stream_lism.storage.blocks.format import lineage_of
 from stream_lism.storage.kafka.broker import Broker
 from stream_lism.storage.redis.connection import RedisFull, Store, redis_errors, refuse_eviction
 from stream_lism.storage.redis.ledger.definition import Definition, read_feed
-from stream_lism.storage.redis.ledger.manifests import is_rebuilding, read_manifests
-from stream_lism.storage.redis.ledger.reader import LedgerReader
-from stream_lism.storage.redis.snapshot.exclusions import read_exclusions
-from stream_lism.storage.redis.snapshot.lease import Lease
-from stream_lism.storage.redis.snapshot.model import write_model
-from stream_lism.storage.redis.snapshot.tables import (
-    Written,
-    read_info,
-    read_snapshot,
-    write_snapshot,
+from stream_lism.storage.redis.ledger.manifests import (
+    Manifest,
+    blocks_of,
+    is_rebuilding,
+    read_manifests,
 )
+from stream_lism.storage.redis.ledger.reader import LedgerReader, newest_day_of
+from stream_lism.storage.redis.snapshot.exclusions import read_exclusions
+from stream_lism.storage.redis.snapshot.given_names import read_given_names
+from stream_lism.storage.redis.snapshot.lease import Lease
+from stream_lism.storage.redis.snapshot.tables import (
+    read_info,
+)
+from stream_lism.storage.redis.snapshot.views import keep_views, read_views
 from stream_lism.storage.redis.snapshot.worker_notes import (
     note_problem,
     note_source,
@@ -46,14 +53,23 @@ _NAP_SECONDS = 0.25
 
 
 @dataclass
-class _Term:
-    """A stretch as the active worker, which any outage ends. `source` is what was last mined."""
+class _Leadership:
+    """A stretch as the active worker, which any outage ends.
+
+    `source` is a digest of all that the last snapshots were made from. `view_problems` say why
+    some views could not be made.
+    """
 
     lease: Lease
-    publisher: Publisher
-    refitter: Refitter
+    main: Publication
     source: str
-    written: Written | None = None
+    views: dict[str, Publication] = field(default_factory=dict)
+    view_problems: list[str] = field(default_factory=list)
+    refitter: Refitter = field(default_factory=Refitter)
+
+    @property
+    def publications(self) -> list[Publication]:
+        return [self.main, *self.views.values()]
 
 
 class Worker(Role):
@@ -64,11 +80,13 @@ class Worker(Role):
     ) -> None:
         super().__init__("worker", settings, broker, store, one_off=once)
         self._once = once
-        self._catalogue_names = load_catalogue(settings.catalogue).names
-        chosen = (settings.mining, settings.window, sorted(self._catalogue_names.items()))
-        self._choices = hashlib.sha256(repr(chosen).encode()).hexdigest()[:16]
-        self._views = LedgerReader(store)
-        self._term: _Term | None = None
+        self._catalogue = CatalogueFile(settings.catalogue)
+        self._scope = settings.scope()
+        self._views = {
+            name: self._scope.narrowed(view.scope()) for name, view in settings.views.items()
+        }
+        self._reader = LedgerReader(store)
+        self._leadership: _Leadership | None = None
         self._warnings: list[str] = []
         self._next_look = 0.0
         self._standing_by_since: float | None = None
@@ -80,66 +98,72 @@ class Worker(Role):
 
     def step(self) -> None:
         try:
-            term = self._term or self._begin_term()
-            if term and time.monotonic() >= self._next_look:
+            active = self._leadership or self._take_over()
+            if active and time.monotonic() >= self._next_look:
                 self._next_look = time.monotonic() + self._settings.worker.interval_seconds
-                self._look(term)
+                self._look(active)
                 if self._once:
-                    term.refitter.finish()
+                    active.refitter.finish()
                     self.stop()
-            if term:
-                term.refitter.resume()
+            if active:
+                active.refitter.resume()
         except BaseException:
             self.close()
             raise
-        until_look = self._next_look - time.monotonic() if term else _NAP_SECONDS
+        until_look = self._next_look - time.monotonic() if active else _NAP_SECONDS
         self._stop.wait(min(_NAP_SECONDS, until_look))
 
     def warnings(self) -> list[str]:
         return self._warnings
 
     def close(self) -> None:
-        term, self._term, self._next_look = self._term, None, 0.0
+        active, self._leadership, self._next_look = self._leadership, None, 0.0
         metrics.ACTIVE.set(0)
         self.failure = ""
-        if term:
-            term.publisher.close()
-            term.lease.release()
+        if active:
+            for publication in active.publications:
+                publication.close()
+            active.lease.release()
 
-    def _begin_term(self) -> _Term | None:
+    def _take_over(self) -> _Leadership | None:
         lease = Lease(self._store, self._settings.worker.lease_seconds)
         try:
             if lease.acquire():
-                publisher = Publisher(self._settings.kafka, self._broker, self.ownership)
                 source = read_worker_notes(self._store).source
-                self._term = _Term(lease, publisher, Refitter(), source)
+                main = self._publication(lease, "", self._settings.kafka.output_topic)
+                self._leadership = _Leadership(lease, main, source)
         finally:
-            if not self._term:
+            if not self._leadership:
                 lease.release()
-        if self._term:
+        if self._leadership:
             log.info("this worker is now the active one")
             metrics.ACTIVE.set(1)
             self._standing_by_since = None
         else:
             self._stand_by()
-        return self._term
+        return self._leadership
 
     def _stand_by(self) -> None:
         if self._standing_by_since is None:
             log.info("standing by: another worker is active")
             self._warnings = []
             self._standing_by_since = time.monotonic()
-            self._views = LedgerReader(self._store)
+            self._reader = LedgerReader(self._store)
         waited = time.monotonic() - self._standing_by_since
         if self._once and waited > self._settings.worker.lease_seconds + 1:
             raise LismError("another worker is active, and it publishes the snapshots")
 
-    def _look(self, term: _Term) -> None:
+    def _look(self, active: _Leadership) -> None:
         """Recompute if need be. A failure that is no outage leaves the last snapshot in place."""
         try:
             with redis_errors():
-                problem = self._recompute_if_changed(term)
-            self.failure, self._warnings = "", term.publisher.warnings
+                problem = self._recompute_if_changed(active)
+            self.failure = ""
+            self._warnings = [
+                *filter(None, [self._catalogue.problem]),
+                *active.view_problems,
+                *(text for own in active.publications for text in own.warnings),
+            ]
         except Exception as error:
             full = isinstance(error, RedisFull)
             if isinstance(error, OutageError | SettingsError) and not full:
@@ -157,87 +181,93 @@ class Worker(Role):
             if problem:
                 log.info("no new snapshot: %s", problem)
 
-    def _recompute_if_changed(self, term: _Term) -> str:
+    def _recompute_if_changed(self, active: _Leadership) -> str:
         """Returns what holds a snapshot up, if anything does."""
-        term.lease.confirm()
-        definition, manifests = read_feed(self._store).definition, read_manifests(self._store)
-        blocks = [info for own in manifests for info in own.blocks.values()]
-        info = read_info(self._store)
+        active.lease.confirm()
+        store, settings = self._store, self._settings
+        definition, manifests = read_feed(store).definition, read_manifests(store)
+        blocks, info = list(blocks_of(manifests)), active.main.intact_info()
         if definition.restoring:
             return "a restore has begun and not finished"
         if is_rebuilding(definition, manifests):
             return "a rebuild is waiting for the consumers to catch up"
-        if not blocks:
+        if not blocks and not info:
             return "no baskets are counted yet"
 
-        exclusions = read_exclusions(self._store)
-        inputs = (lineage_of(blocks), self._choices, sorted(exclusions.entries))
-        source = hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
-        if not (info and term.publisher.holds(info) and term.source == f"{info.created}:{source}"):
-            self._recompute(term, definition, exclusions, source)
+        self._catalogue.refresh()
+        exclusions, given_names = read_exclusions(store), read_given_names(store)
+        catalogue = self._catalogue.packed.digest
+        rules = repr([settings.mining, catalogue, sorted(exclusions.entries), given_names])
+        inputs = repr([lineage_of(blocks), rules, self._scope, settings.views])
+        source = hashlib.sha256(inputs.encode()).hexdigest()[:16]
+        if info and active.source == f"{info.created}:{source}" and self._views_are_intact(active):
+            return ""
+        active.refitter.submit(None)
+        active.main.skip_refit()
+        ledger = self._read(definition, manifests)
+        main = Analysis(ledger, self._scope, settings.mining, exclusions, given_names=given_names)
+        first_day = min((own.day for own in blocks if own.baskets), default=None)
+        self._recompute(active, main, rules, first_day)
+        info = read_info(store)
+        active.source = f"{info and info.created}:{source}"
+        active.refitter.submit(partial(self._refit, active.publications, active.source))
         return ""
 
-    def _recompute(
-        self, term: _Term, definition: Definition, exclusions: Exclusions, source: str
-    ) -> SnapshotInfo:
-        """The order matters: Redis checks the lease, and only then does the topic hear."""
-        settings, stage, started = self._settings, metrics.STAGE_SECONDS.labels, time.monotonic()
-        term.refitter.submit(None)
-        with stage("read").time():
-            view = count_window(self._views.read(), settings.window)
+    def _read(self, definition: Definition, manifests: Sequence[Manifest]) -> Ledger:
+        """The days that some scope needs, with the catalogue applied."""
+        with metrics.STAGE_SECONDS.labels("read").time():
+            days = days_needed([self._scope, *self._views.values()], newest_day_of(manifests))
+            ledger = self._reader.read(*days)
             if read_feed(self._store).definition != definition:
                 raise OutageError("a rebuild or restore began while the counts were being read")
-            view = replace(view, names={**view.names, **self._catalogue_names})
-            last, previous = self._latest(term.publisher)
-        with stage("mine").time():
-            same_method = last is not None and last.method == settings.mining.method
-            mined = mine_counts(
-                view,
-                settings.mining,
-                exclusions=exclusions,
-                previous=previous if same_method else (),
-            )
-        info = SnapshotInfo(
-            version=(last.version if last else 0) + 1,
-            created=time.time(),
-            method=settings.mining.method,
-            baskets=round(view.size),
-            itemsets=len(mined.itemsets),
-            digest=digest_of(mined.itemsets),
-            truncated=mined.truncated,
-            notes=tuple(mined.itemsets.notes),
-        )
-        with stage("store").time():
-            term.written = write_snapshot(
-                self._store,
-                term.lease.token,
-                info,
-                mined,
-                window=settings.window,
-                exclusions=exclusions,
-                previous=previous,
-                onto=term.written,
-            )
-        with stage("publish").time():
-            sent = term.publisher.publish(mined.itemsets, info)
-        term.source = f"{info.created}:{source}"
-        model = Model(view, exclusions, mined)
-        term.refitter.submit(partial(self._refit, term.lease, model, info.version, term.source))
-        log.info(
-            "published version %d: %d itemsets from %d baskets, %d sent, in %.2f s",
-            *(info.version, info.itemsets, info.baskets, sent, time.monotonic() - started),
-        )
-        return info
+            return replace(ledger, baskets=self._catalogue.packed.catalogue.apply(ledger.baskets))
 
-    def _latest(self, publisher: Publisher) -> tuple[SnapshotInfo | None, Sequence[Itemset]]:
-        """Redis's snapshot, unless Redis has lost writes and the topic's is newer."""
-        stored = read_snapshot(self._store)
-        if stored and stored[0].version >= publisher.version:
-            return stored
-        itemsets = sorted(publisher.replica.itemsets.values(), key=lambda own: -own.score)
-        return publisher.replica.info, itemsets
+    def _recompute(
+        self, active: _Leadership, main: Analysis, rules: str, first_day: int | None
+    ) -> None:
+        """The order matters: subscribers of the main results never wait for a view."""
+        choices, views = main.choices, self._views
+        if choices.mission_level and choices.mission_level != self._scope.level:
+            missions = self._scope.narrowed(Scope(level=choices.mission_level))
+            views = {MISSIONS_VIEW: missions} | views
+        choices = msgspec.structs.replace(choices, views=tuple(views))
+        if first_day is not None and self._scope.window_days:
+            choices = msgspec.structs.replace(choices, first_day=date_of(first_day))
 
-    def _refit(self, lease: Lease, model: Model, version: int, source: str) -> None:
-        write_model(self._store, lease.token, model, version)
+        self._catalogue.packed.publish(self._store, active.lease.token)
+        active.main.publish(main, choices)
+        keep_views(self._store, views)
+        self._open_views(active, views)
+        active.view_problems = []
+        for name, scope in views.items():
+            view, publication = main.in_scope(scope), active.views[name]
+            try:
+                if not publication.is_made_from(inputs := (rules, scope, view.fingerprint())):
+                    publication.publish(view, inputs=inputs)
+            except InputError as error:
+                active.view_problems.append(f"the view {name} cannot be made: {error}")
+                log.warning("%s", active.view_problems[-1])
+
+    def _views_are_intact(self, active: _Leadership) -> bool:
+        if not active.views:
+            self._open_views(active, read_views(self._store))
+        broken = sum(not own.intact_info() for own in active.views.values())
+        return broken <= len(active.view_problems) and self._views.keys() <= active.views.keys()
+
+    def _open_views(self, active: _Leadership, names: Mapping[str, Scope]) -> None:
+        for name in active.views.keys() - names.keys():
+            active.views.pop(name).close()
+        for name in names.keys() - active.views.keys():
+            topic = self._settings.topic_of_view(name) if name in self._views else None
+            active.views[name] = self._publication(active.lease, name, topic)
+
+    def _publication(self, lease: Lease, view: str, topic: str | None) -> Publication:
+        kafka = self._settings.kafka.model_copy(update={"output_topic": topic})
+        publisher = Publisher(kafka, self._broker, self.ownership) if topic else None
+        return Publication(self._store.view(view), lease.token, publisher)
+
+    def _refit(self, publications: Sequence[Publication], source: str) -> None:
+        for publication in publications:
+            publication.refit()
         # Only now is all the work on these counts done, so that a successor may skip it.
         note_source(self._store, source)

@@ -4,10 +4,10 @@ import os
 import tomllib
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import msgspec
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, model_validator
 
 from stream_lism.model.errors import SettingsError
 from stream_lism.model.scope import Scope
@@ -23,6 +23,7 @@ from stream_lism.settings.roles import (
 )
 from stream_lism.settings.section import Section, settings_error
 from stream_lism.settings.servers import KafkaSettings, RedisSettings
+from stream_lism.settings.views import MOST_VIEWS, ViewName, ViewSettings
 from stream_lism.settings.web import WebSettings
 from stream_lism.settings.window import WindowSettings
 
@@ -41,10 +42,24 @@ class Settings(Section):
     worker: WorkerSettings = Field(default_factory=WorkerSettings.model_construct)
     mining: MiningSettings = Field(default_factory=MiningSettings.model_construct)
     window: WindowSettings = Field(default_factory=WindowSettings.model_construct)
+    views: dict[ViewName, ViewSettings] = Field({}, max_length=MOST_VIEWS)
     retention: RetentionSettings = Field(default_factory=RetentionSettings.model_construct)
     shoppers: ShopperSettings = Field(default_factory=ShopperSettings.model_construct)
     web: WebSettings = Field(default_factory=WebSettings.model_construct)
     monitoring: MonitoringSettings = Field(default_factory=MonitoringSettings.model_construct)
+
+    @model_validator(mode="after")
+    def _views_have_their_own_topics(self) -> Self:
+        kafka = self.kafka
+        taken = {kafka.input_topic, kafka.output_topic, kafka.dead_letter_topic}
+        for name in self.views:
+            if (topic := self.topic_of_view(name)) in taken:
+                raise ValueError(f"views.{name}.topic: {topic} is already used for something else")
+            taken.add(topic)
+        return self
+
+    def topic_of_view(self, name: str) -> str:
+        return self.views[name].topic or f"{self.kafka.output_topic}.{name}"
 
     def scope(self) -> Scope:
         """The scope of the main results."""

@@ -8,10 +8,8 @@ import msgspec
 from stream_lism.analysis.pipeline import Analysis
 from stream_lism.baskets.packing import from_rows
 from stream_lism.counts.ledger import Ledger
-from stream_lism.mining.suggestions.fit import Model
 from stream_lism.model.exclusions import Exclusions
 from stream_lism.model.results import Itemset, Link, SnapshotInfo, digest_of
-from stream_lism.model.scope import Scope
 from stream_lism.settings.loading import load_settings
 from stream_lism.settings.mining import MiningSettings
 from stream_lism.settings.window import WindowSettings
@@ -66,16 +64,13 @@ def publish(store, baskets=None, *, exclude=(), window=None, model=True, token=T
     ledger = Ledger(baskets_of() if baskets is None else baskets)
     exclusions = Exclusions(exclude)
     last, previous = read_snapshot(store) or (info_of([], 0), [])
-    analysis = Analysis(ledger, Scope(), MiningSettings(**mining), exclusions, previous)
-    view, mined = analysis.counts, replace(analysis.mined, itemsets=analysis.itemsets)
-    info = info_of(mined.itemsets, last.version + 1, mined.itemsets.notes)
-    window = window or WindowSettings()
-    write_snapshot(
-        store, token, info, mined, window=window, exclusions=exclusions, previous=previous
-    )
+    scope = (window or WindowSettings()).scope()
+    analysis = Analysis(ledger, scope, MiningSettings(**mining), exclusions, previous)
+    info = info_of(analysis.itemsets, last.version + 1, analysis.itemsets.notes)
+    write_snapshot(store, token, info, analysis, analysis.choices, previous)
     if model:
-        write_model(store, token, Model(view, exclusions, mined), info.version)
-    return mined
+        write_model(store, token, analysis.model, info.version)
+    return analysis
 
 
 def consume(store, messages):

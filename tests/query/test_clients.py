@@ -184,7 +184,7 @@ def test_live_counts_use_the_snapshots_window_unless_given_one(store):
     days = ["2024-01-01", "2024-02-20", "2024-03-01"]
     consume(store, [{"ts": f"{day}T12:00:00Z", "items": ["tea", "jam"]} for day in days])
     assert Client.from_store(store).count("tea") == 3
-    publish(store, window=WindowSettings(days=30))
+    publish(store, Client.from_store(store).baskets()[0], window=WindowSettings(days=30))
     assert Client.from_store(store).count("tea") == 2
     assert len(Client.from_store(store).baskets()[0]) == 2
     assert Client.from_store(store, window=WindowSettings(days=1)).count("tea") == 1

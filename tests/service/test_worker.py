@@ -7,7 +7,7 @@ import pytest
 
 import stream_lism
 from stream_lism.model.errors import LismError, OutageError, SettingsError
-from stream_lism.service import worker as worker_module
+from stream_lism.service import publication
 from stream_lism.storage.redis.ledger import reader
 from stream_lism.storage.redis.snapshot.exclusions import add_exclusions
 from tests.service.harness import DAY, JANUARY, Service, intents, random_baskets, step_until
@@ -95,20 +95,20 @@ def test_an_output_topic_with_several_partitions_is_refused(fake):
         fake.work()
 
 
-@pytest.mark.parametrize("stalls_after", ["mine_counts", "write_snapshot"])
+@pytest.mark.parametrize("stalls_after", ["read_snapshot", "write_snapshot"])
 def test_a_worker_that_stalls_and_wakes_publishes_nothing(service, monkeypatch, stalls_after):
     service.send(*intents(800))
     service.consume()
-    stage = getattr(worker_module, stalls_after)
+    stage = getattr(publication, stalls_after)
 
     def stall(*arguments, **options):
         result = stage(*arguments, **options)
-        monkeypatch.setattr(worker_module, stalls_after, stage)
+        monkeypatch.setattr(publication, stalls_after, stage)
         service.store.redis.delete(service.store.keys.lease)
         count_and_mine(service, intents(800, first=8))
         return result
 
-    monkeypatch.setattr(worker_module, stalls_after, stall)
+    monkeypatch.setattr(publication, stalls_after, stall)
     with pytest.raises(OutageError):
         service.worker().step()
     assert_in_step(service)
@@ -200,7 +200,7 @@ def test_with_retention_a_year_leaves_memory_and_keys_flat():
         service.broker.expire(service.topic, 0, 12 * (day + 1))
         if day % 30 == 29:
             worker.step()
-            worker._term.refitter.finish()
+            worker._leadership.refitter.finish()
             gc.collect()
             keys = [key for key in service.redis_keys() if "snapshot" not in key]
             stored = sum(len(service.store.redis.dump(key)) for key in keys)

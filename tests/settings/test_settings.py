@@ -44,5 +44,6 @@ def test_the_reference_is_current():
 
 def test_the_example_file_holds_the_defaults(tmp_path):
     path = tmp_path / "settings.toml"
-    path.write_text(re.sub(r"(?m)^# (\w+ = .+)$", r"\1", settings_reference.example()))
+    unnamed = re.sub(r"(?m)^# \[\w+\.NAME.*\n(#.*\n)*", "", settings_reference.example())
+    path.write_text(re.sub(r"(?m)^# (\w+ = .+)$", r"\1", unnamed))
     assert load_settings(path).model_dump() == Settings().model_dump()

@@ -7,7 +7,8 @@ import pytest
 from stream_lism.mining.links.explanation import Calibration
 from stream_lism.model.errors import InputError, OutageError
 from stream_lism.model.exclusions import Exclusions
-from stream_lism.settings.window import WindowSettings
+from stream_lism.model.scope import Scope
+from stream_lism.settings.mining import MiningSettings
 from stream_lism.storage.redis.snapshot import exclusions, staging
 from stream_lism.storage.redis.snapshot import tables as snapshots
 from stream_lism.storage.redis.snapshot.copying import copy_snapshot
@@ -23,20 +24,15 @@ from tests.query.shop import ROWS, TOKEN, baskets_of, info_of, itemset, publish
 
 def write(store, itemsets, version=1, previous=(), names=None, onto=None):
     names = names or {item: item for found in itemsets for item in found.items}
-    mined = SimpleNamespace(
-        itemsets=itemsets, calibration=Calibration(), names=names, profiles=list
-    )
-    info, window = info_of(itemsets, version), WindowSettings()
-    return write_snapshot(
-        store,
-        TOKEN,
-        info,
-        mined,
-        window=window,
+    mined = SimpleNamespace(calibration=Calibration(), names=names, profiles=list)
+    analysis = SimpleNamespace(
+        itemsets=itemsets,
+        mined=mined,
+        scope=Scope(),
+        settings=MiningSettings(),
         exclusions=Exclusions(),
-        previous=previous,
-        onto=onto,
     )
+    return write_snapshot(store, TOKEN, info_of(itemsets, version), analysis, None, previous, onto)
 
 
 def tables(store):
@@ -73,7 +69,7 @@ def test_an_empty_snapshot_removes_the_tables_of_the_last(store):
     publish(store)
     publish(store, baskets_of([]))
     assert read_snapshot(store)[1] == []
-    assert tables(store) == {"about", "changes", "model", "assortment", "lease"}
+    assert tables(store) == {"about", "changes", "choices", "model", "assortment", "lease"}
 
 
 def test_a_worker_that_lost_the_lease_changes_nothing(store, monkeypatch):
@@ -188,7 +184,7 @@ def test_a_backup_covers_every_table(store):
         store, baskets_of([*ROWS, *[["hub", f"spoke {n}"] for n in range(30)] * 5]), method="paper"
     )
     copy = copy_snapshot(store)
-    assert {*copy.hashes, *copy.rankings} == tables(store) - {"lease"}
+    assert {*copy.hashes, *copy.rankings} == tables(store) - {"lease"} | {"catalogue"}
 
 
 def test_routine_changes_push_out_no_new_or_retired_itemset(store):

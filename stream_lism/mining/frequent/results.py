@@ -15,6 +15,7 @@ from stream_lism.mining.frequent.eclat import Sets
 from stream_lism.mining.frequent.thresholds import Population
 from stream_lism.model.errors import SettingsError
 from stream_lism.model.frequent import FrequentItemset, Rule
+from stream_lism.model.tables import html_of, short_repr
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,8 +65,10 @@ class Results(Sequence[Row]):
         return isinstance(other, Results | list) and list(self) == list(other)
 
     def __repr__(self) -> str:
-        more = [f"... {len(self) - 5:,} more"] if len(self) > 5 else []
-        return f"[{', '.join([*map(repr, self[:5]), *more])}]"
+        return short_repr(self)
+
+    def _repr_html_(self) -> str:
+        return html_of(self, self.notes)
 
     def to_pandas(self, *, names: bool = False) -> "pd.DataFrame":
         """A frame as mlxtend's: shares, and frozensets of ids or of display `names`."""
@@ -119,6 +122,8 @@ class Results(Sequence[Row]):
 
 class FrequentItemsets(Results[FrequentItemset]):
     """Frequent itemsets, the most frequent first."""
+
+    row_type = FrequentItemset
 
     def _rows(self) -> Iterator[FrequentItemset]:
         supports = self._sets.supports[self._columns[0]]
@@ -188,7 +193,7 @@ def _ratio(above: Floats, below: Floats, undefined: float = 0.0) -> Floats:
 class Rules(Results[Rule]):
     """Association rules, the most interesting first."""
 
-    negative = False
+    row_type, negative = Rule, False
 
     def _measures(self) -> Measures:
         (left, right, both), supports = self._columns, self._sets.supports

@@ -50,6 +50,12 @@ class Store:
         if isinstance(single := vars(self).get("redis"), Redis):
             single.connection_pool.disconnect(inuse_connections=False)
 
+    def view(self, name: str) -> "Store":
+        """The same connection, with the keys of a view's snapshot; "" gives the main one's."""
+        store = Store(lambda: self.redis, self.keys.prefix, self.in_process)
+        store.keys = Keys(self.keys.prefix, name)
+        return store
+
     def close(self) -> None:
         if "redis" in vars(self):
             self.redis.close()

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Keys:
+    """A deployment's keys. With a `view`, the snapshot's tables are that view's."""
+
     prefix: str
+    view: str = ""
 
     @property
     def feed(self) -> str:
@@ -64,21 +67,26 @@ class Keys:
         return f"{self.prefix}:{{p{partition}}}:block:{block_id}"
 
     def snapshot(self, table: str) -> str:
+        """A table of the published results."""
+        return self.shared(f"view:{self.view}:{table}" if self.view else table)
+
+    def shared(self, table: str) -> str:
+        """A key beside the snapshots, of which there is one for all views."""
         return f"{self.prefix}:{{snapshot}}:{table}"
 
     def staged(self, token: str, table: str) -> str:
         """A table of the next snapshot, while its worker writes it."""
-        return self.snapshot(f"staged:{token}:{table}")
+        return self.shared(f"staged:{token}:{table}")
 
     @property
     def lease(self) -> str:
         """The active worker's token, which expires unless it is renewed."""
-        return self.snapshot("lease")
+        return self.shared("lease")
 
     @property
     def worker(self) -> str:
         """A hash: what the latest snapshot was made from, and why the next one is held up."""
-        return self.snapshot("worker")
+        return self.shared("worker")
 
     @property
     def unavailable(self) -> str:
@@ -91,4 +99,14 @@ class Keys:
 
     @property
     def exclusions(self) -> str:
-        return self.snapshot("exclusions")
+        return self.shared("exclusions")
+
+    @property
+    def given_names(self) -> str:
+        """A hash from itemset id to the name that a person gave it."""
+        return self.shared("given-names")
+
+    @property
+    def views(self) -> str:
+        """A hash from each view that has a snapshot to its scope."""
+        return self.shared("views")

@@ -18,6 +18,7 @@ from stream_lism.model.changes import CHANGES_KEPT, Change, changes_between, lat
 from stream_lism.model.errors import NoSnapshotError, OutageError
 from stream_lism.model.exclusions import Exclusions
 from stream_lism.model.results import Itemset, SnapshotInfo
+from stream_lism.model.scope import Scope, ScopeChoices
 from stream_lism.storage.redis.connection import Store, redis_errors
 from stream_lism.storage.redis.snapshot.staging import (
     ENTRIES_PER_COMMAND,
@@ -30,11 +31,16 @@ from stream_lism.storage.redis.snapshot.staging import (
 )
 
 if TYPE_CHECKING:
-    from stream_lism.mining.mined import Mined
-    from stream_lism.settings.window import WindowSettings
+    from stream_lism.analysis.pipeline import Analysis
 
 Value = TypeVar("Value")
 
+# Every table of a snapshot and its suggestion model, by its Redis type.
+HASHES = (
+    *("about", "by-id", "itemsets", "overflow", "rest", "related", "substitutes", "profile"),
+    *("names", "ids", "namesakes", "choices", "model", "weights", "assortment"),
+)
+RANKINGS = ("top", "changes")
 _READ_ATTEMPTS = 20
 
 
@@ -43,7 +49,8 @@ class About(Struct, frozen=True):
 
     revision: bytes
     info: SnapshotInfo
-    window: dict[str, Any]
+    scope: Scope
+    mining: dict[str, Any]
     exclusions: Exclusions
     calibration: Calibration
 
@@ -56,10 +63,17 @@ class About(Struct, frozen=True):
         return cls(
             fields[b"revision"],
             decode(fields[b"info"], type=SnapshotInfo),
-            decode(fields[b"window"]),
+            decode(fields[b"scope"], type=Scope) if b"scope" in fields else _of_window(fields),
+            decode(fields.get(b"mining", b"{}")),
             Exclusions(decode(fields[b"exclusions"])),
             decode(fields[b"calibration"], type=Calibration),
         )
+
+
+def _of_window(fields: Mapping[bytes, bytes]) -> Scope:
+    """The scope of a snapshot of format 1."""
+    window = decode(fields[b"window"])
+    return Scope(window_days=window["days"], half_life_days=window["half_life_days"])
 
 
 class Written(NamedTuple):
@@ -73,22 +87,23 @@ def write_snapshot(
     store: Store,
     token: str,
     info: SnapshotInfo,
-    mined: "Mined",
-    *,
-    window: "WindowSettings",
-    exclusions: Exclusions,
-    previous: Sequence[Itemset],
+    analysis: "Analysis",
+    choices: ScopeChoices | None = None,
+    previous: Sequence[Itemset] = (),
     onto: Written | None = None,
 ) -> Written:
     """Replace the snapshot, or raise and leave the last one whole."""
+    mined, scope = analysis.mined, analysis.scope
     about = {
         "info": encode(info),
-        "window": encode(window.model_dump()),
-        "exclusions": encode(sorted(exclusions.entries)),
+        "window": encode({"days": scope.window_days, "half_life_days": scope.half_life_days}),
+        "scope": encode(scope),
+        "mining": encode(analysis.settings.model_dump(exclude_defaults=True)),
+        "exclusions": encode(sorted(analysis.exclusions.entries)),
         "calibration": encode(mined.calibration),
     }
     older = (change for change in read_changes(store) if change.version < info.version)
-    changes = chain(changes_between(previous, mined.itemsets, info), older)
+    changes = chain(changes_between(previous, analysis.itemsets, info), older)
     name_tables = _name_tables(mined.names)
     onto = onto if onto and _still_stored(store, onto) else None
     revision = replace_tables(
@@ -96,7 +111,8 @@ def write_snapshot(
         token,
         "about",
         about,
-        *_itemset_tables(mined.itemsets),
+        *_itemset_tables(analysis.itemsets),
+        Hash("choices", [("choices", encode(choices))] if choices else []),
         *_profile_tables(mined.profiles()),
         *(_changed(name, fields, onto) for name, fields in name_tables.items()),
         Ranking("changes", map(encode, latest_of_each_kind(changes))),
@@ -170,6 +186,13 @@ def read_info(store: Store) -> SnapshotInfo | None:
     with redis_errors():
         text = store.redis.hget(store.keys.snapshot("about"), "info")
     return decode(text, type=SnapshotInfo) if text else None
+
+
+def read_choices(store: Store) -> ScopeChoices:
+    """What scopes could choose from when the snapshot was made."""
+    with redis_errors():
+        text = store.redis.hget(store.keys.snapshot("choices"), "choices")
+    return decode(text or b"{}", type=ScopeChoices)
 
 
 def read_snapshot(store: Store) -> tuple[SnapshotInfo, list[Itemset]] | None:
