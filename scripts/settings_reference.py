@@ -43,7 +43,8 @@ def sections(
 
 def default_of(field: FieldInfo) -> str:
     value = to_jsonable_python(field.get_default(call_default_factory=True))
-    return "" if value is None else json.dumps(value)
+    # With these separators, a JSON object is also an inline table of TOML.
+    return "" if value is None else json.dumps(value, separators=(", ", " = "))
 
 
 def page() -> str:

@@ -192,6 +192,8 @@ def test_with_retention_a_year_leaves_memory_and_keys_flat():
     service = Service(retention={"days": 10})
     consumer, worker = service.consumer(), service.worker()
     sizes = []
+    # Compiling the kernels while memory is traced would take minutes.
+    count_and_mine(Service(), intents(100))
     tracemalloc.start()
     for day in range(365):
         baskets = random_baskets(12, day, days=1, first_day=day)
