@@ -106,7 +106,7 @@ class MiningOptions(SettingFlags):
     panel = "Mining"
     flags = tuple(
         (key, "mining", key)
-        for key in ("method", "measure", "min_count", "min_consistency", "min_size")
+        for key in ("method", "measure", "min_count", "min_consistency", "min_size", "max_size")
     )
 
 

@@ -28,9 +28,8 @@ def run_paper(
     denoised = denoise(edges, scale, least)
     most = max(settings.max_itemsets, CLIQUES_TO_CHOOSE_FROM)
     end = clock() + settings.max_seconds
-    cliques, cut_short = maximal_cliques(
-        denoised.edges, settings.min_size, most, lambda: clock() > end
-    )
+    sizes = range(settings.min_size, (settings.max_size or statistics.size) + 1)
+    cliques, cut_short = maximal_cliques(denoised.edges, sizes, most, lambda: clock() > end)
     total = edges.counts.sum().item()
     calibration = Calibration(
         "paper", scale, True, min_count, 0, least, total, statistics.hidden_total

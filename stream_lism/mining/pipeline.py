@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from time import monotonic
 
+from stream_lism.baskets.categories import main_categories
 from stream_lism.counts.window import WindowCounts
 from stream_lism.mining.auto import run_auto
 from stream_lism.mining.itemsets.describing import describe
@@ -37,7 +38,9 @@ def mine_counts(
     if settings.method == "paper":
         stages = run_paper(statistics, scale, settings, clock)
     else:
-        stages = run_auto(statistics, scale, settings, previous)
+        stages = run_auto(
+            statistics, scale, settings, previous, main_categories(window.whole.categories)
+        )
     itemsets = describe(stages.groups, stages.graph, statistics, window, previous)
     notes = notes_on(len(itemsets), stages, statistics, window, settings)
     return Mined(

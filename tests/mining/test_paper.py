@@ -103,7 +103,7 @@ def test_peeling_changes_no_clique(monkeypatch, density, wedges):
     monkeypatch.setattr(cliques, "WEDGES_AT_ONCE", 50)
     pairs = np.array(nx.gnp_random_graph(40, density, seed=1).edges, np.int32).reshape(-1, 2)
     given = edges.Edges(40, pairs[:, 0], pairs[:, 1], *np.ones((2, len(pairs))))
-    found, cut_short = cliques.maximal_cliques(given, 2, 10**6, lambda: False)
+    found, cut_short = cliques.maximal_cliques(given, range(2, 99), 10**6, lambda: False)
     expected = nx.find_cliques(nx.Graph(pairs.tolist()))
     assert sorted(map(sorted, found)) == sorted(map(sorted, expected)) and not cut_short
 

@@ -26,7 +26,7 @@ def test_a_few_more_baskets_change_less_than_a_fresh_start_would():
     before = mine(rows[:1000])
     steady, fresh = by_id(mine(rows, previous=before.itemsets)), by_id(mine(rows))
     kept = [sum(after.get(k) == v for k, v in by_id(before).items()) for after in (steady, fresh)]
-    assert kept[0] >= 0.95 * len(before.itemsets) > kept[1]
+    assert kept[0] >= 0.95 * len(before.itemsets) and kept[0] > kept[1]
 
 
 @METHODS

@@ -14,9 +14,9 @@ WEDGES_AT_ONCE = 1 << 20
 
 
 def maximal_cliques(
-    edges: Edges, min_size: int, most: int, out_of_time: Callable[[], bool]
+    edges: Edges, sizes: range, most: int, out_of_time: Callable[[], bool]
 ) -> tuple[list[list[int]], bool]:
-    """The maximal cliques of `min_size` or more items, and whether the budget cut them short.
+    """The maximal cliques of these sizes, and whether the budget cut them short.
 
     A graph of n items can have 3^(n/3) of them. The search starts from the items with the fewest
     edges, so that one dense knot does not use up the budget of all the rest.
@@ -27,7 +27,7 @@ def maximal_cliques(
     upper = csr_array((np.ones(len(edges), bool), tuple(ends)), (edges.size, edges.size))
     found: list[list[int]] = []
     for clique in _cliques(upper, by_degree):
-        if len(clique) >= min_size:
+        if len(clique) in sizes:
             if len(found) == most:
                 return found, True
             found.append(clique)

@@ -1,11 +1,10 @@
-"""The last stage of `auto`: a short, ranked list of overlapping soft cliques.
+"""The last stage of `auto`: a short list of overlapping soft cliques.
 
 A soft clique is a group in which each member's mean tie to the others is above a half. They are
 found by greedy local search: grow one from each link in turn, and list it unless it repeats those
 before it. A pair that a listed clique holds is *covered*, and gains a later clique little.
 """
 
-import heapq
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,7 +14,6 @@ from scipy.sparse import csr_array
 
 from stream_lism.baskets.batch import Floats, Mask
 from stream_lism.baskets.ragged import Integers
-from stream_lism.mining.itemsets.describing import Groups
 from stream_lism.mining.itemsets.ties import EVEN, Ties
 from stream_lism.mining.links.edges import Edges, values_at
 from stream_lism.model.items import LARGEST_ORDINARY_BASKET
@@ -43,39 +41,73 @@ LEFTOVER_VALUE = 1.0
 SHARED_TO_RESEED = 3
 
 # A published clique is regrown when that adds this much value, times the root of its size, or
-# when a member's mean tie has fallen to `LOST_TIE`. A new one needs `CLEAR_VALUE` for each member.
+# when a member's mean tie has fallen to `LOST_TIE`. A new one needs `CLEAR_VALUE` for each member,
+# or a link that is strong by this margin.
 CLEAR_GAIN = 0.4
 LOST_TIE = 0.25
 CLEAR_VALUE = 0.1
+CLEARLY_STRONG = 1.25
 
-# The points at which an itemset scores a half.
-MIDDLE_POINTS = 10
+# A link is strong if, as a clique of two, it has this many times the median clique's weight.
+STRONG_WEIGHT = 1.5
+# A clique's weight is the importance of its pairs over its size plus this, which favours breadth.
+EXTRA_SIZE = 3
 
 
-def soft_cliques(ties: Ties, previous: Mapping[str, list[int]], min_size: int) -> Groups:
+def soft_cliques(
+    ties: Ties, previous: Mapping[str, list[int]], max_size: int | None = None
+) -> list["Clique"]:
     """Revise the previous itemsets, given best first by id, then cover the links that are left."""
-    graph, revising = TieGraph(ties.matrix), TieGraph(ties.matrix)
+    graph, revising = TieGraph(ties.matrix, max_size), TieGraph(ties.matrix, max_size)
     listing = _Listing(graph)
     for id, members in previous.items():
         if successor := _revised(revising, revising.clique(members, id)):
             revising.cover(successor)
             listing.offer(successor, NEW_SHARE_TO_STAY)
+    _grow_from_seeds(graph, listing, ties, CLEAR_VALUE if previous else -np.inf)
+    _cover_strong_links(graph, listing, ties, CLEARLY_STRONG if previous else 1)
+    return listing.cliques
 
-    seeds = ties.seeds.where(~graph.is_covered(ties.seeds))
-    for a, b, shared in (
-        np.column_stack([seeds.first, seeds.second, seeds.counts]).astype(int).tolist()
-    ):
+
+def weight_of(clique: "Clique", importance: Floats) -> float:
+    """Roughly the purchases that a clique explains, given the importance of each of its entries."""
+    return float(importance.sum()) / (len(clique.members) + EXTRA_SIZE)
+
+
+def _grow_from_seeds(graph: "TieGraph", listing: "_Listing", ties: Ties, per_member: float) -> None:
+    seeds = np.column_stack([ties.seeds.first, ties.seeds.second, ties.shared.astype(int)])
+    for a, b, shared in seeds[~graph.is_covered(ties.seeds)].tolist():
         if listing.has_explored(a, b) or (shared < SHARED_TO_RESEED and listing.holds_each([a, b])):
             continue
         members, blocked = _Search(graph, [a, b]).run()
-        clique = graph.clique(members)
-        least = CLEAR_VALUE * len(members) if previous else -np.inf
+        clique, least = graph.clique(members), per_member * len(members)
         if blocked or listing.holds_each(members):
             least = max(least, 0) + LEFTOVER_VALUE
         listing.explore(clique)
         if clique.value(graph.gains) >= least:
             listing.offer(clique, NEW_SHARE)
-    return _ranked([each for each in listing.cliques if len(each.members) >= min_size], ties)
+
+
+def _cover_strong_links(graph: "TieGraph", listing: "_Listing", ties: Ties, margin: float) -> None:
+    """Give each strong link that no clique holds a clique of its own, if only the pair itself."""
+    if not listing.cliques:
+        return
+    weights = [weight_of(each, ties.importance[each.entries]) for each in listing.cliques]
+    seeds = ties.seeds.where(~graph.is_covered(ties.seeds))
+    entries = csr_array(
+        (ties.importance, graph.neighbours, graph.matrix.indptr), graph.matrix.shape
+    )
+    as_pairs = 2 * values_at(entries, seeds.first, seeds.second) / (2 + EXTRA_SIZE)
+    strong = np.flatnonzero(as_pairs >= margin * STRONG_WEIGHT * np.median(weights))
+    seeds = seeds.take(strong[np.argsort(-as_pairs[strong], kind="stable")])
+    for a, b in zip(seeds.first.tolist(), seeds.second.tolist(), strict=True):
+        if listing.holds_together(a, b):
+            continue
+        grown = graph.clique(_Search(graph, [a, b]).run()[0])
+        if {a, b} <= set(grown.members) and grown.value(graph.gains) > 0:
+            listing.offer(grown, NEW_SHARE)
+        if not listing.holds_together(a, b):
+            listing.offer(graph.clique([a, b]), NEW_SHARE)
 
 
 @dataclass(frozen=True)
@@ -99,7 +131,8 @@ class Clique:
 class TieGraph:
     """The matrix of ties, with each entry's gain: its tie, cut down once the pair is covered."""
 
-    def __init__(self, matrix: csr_array) -> None:
+    def __init__(self, matrix: csr_array, max_size: int | None) -> None:
+        self.largest = min(max_size or LARGEST_ORDINARY_BASKET, LARGEST_ORDINARY_BASKET)
         self.matrix, self.ties, self.gains = matrix, matrix.data, matrix.data.copy()
         self.covered = np.zeros(matrix.nnz, bool)
         self.neighbours, self.totals = matrix.indices, matrix.sum(1)
@@ -163,7 +196,7 @@ class _Search:
 
     def _fill(self) -> bool:
         """Add the best outsider while one fits. Returns whether growth was blocked."""
-        while (size := len(self._members)) < LARGEST_ORDINARY_BASKET:
+        while (size := len(self._members)) < self._graph.largest:
             if (size >= READABLE_SIZE and not self._is_isolated()) or not (best := self._best()):
                 break
             if self._gain[best] <= LEAST_GAIN * size:
@@ -172,18 +205,18 @@ class _Search:
         return False
 
     def _drop_loose(self) -> bool:
-        """Drop members, least tied first, while one's mean tie is no better than even."""
+        """Drop members, least tied first, while there are too many or one is not above even."""
         before = len(self._members)
         while (size := len(self._members)) > 2:
             worst = min(self._members, key=self._tie.item)
-            if self._tie[worst] > EVEN * (size - 1):
+            if self._tie[worst] > EVEN * (size - 1) and size <= self._graph.largest:
                 break
             self._move(worst)
         return size < before
 
     def _exchange(self) -> bool:
         """In a full clique, give the place of the member that gains least to a better one."""
-        if len(self._members) < READABLE_SIZE:
+        if len(self._members) < min(READABLE_SIZE, self._graph.largest):
             return False
         self._move(worst := min(self._members, key=self._gain.item))
         best = self._best()
@@ -218,7 +251,8 @@ def _revised(graph: TieGraph, old: Clique) -> Clique | None:
     members = sorted(_Search(graph, old.members).run()[0])
     new = old if members == old.members else graph.clique(members, old.id)
     gain = new.value(graph.gains) - old.value(graph.gains)
-    if gain <= CLEAR_GAIN * len(old.members) ** 0.5 and graph.loosest(old) >= LOST_TIE:
+    holds = graph.loosest(old) >= LOST_TIE and len(old.members) <= graph.largest
+    if holds and gain <= CLEAR_GAIN * len(old.members) ** 0.5:
         return old
     related = len(set(members).intersection(old.members)) >= 2
     return new if related and graph.loosest(new) > EVEN else None
@@ -237,6 +271,9 @@ class _Listing:
 
     def holds_each(self, members: list[int]) -> bool:
         return all(map(self._holders.__contains__, members))
+
+    def holds_together(self, a: int, b: int) -> bool:
+        return not set(self._holders.get(a, ())).isdisjoint(self._holders.get(b, ()))
 
     def has_explored(self, a: int, b: int) -> bool:
         """Whether growing from this pair would lead back to a clique that was grown before."""
@@ -265,25 +302,3 @@ class _Listing:
         self._graph.cover(clique)
         if clique.id:
             self.explore(clique)
-
-
-def _ranked(cliques: list[Clique], ties: Ties) -> Groups:
-    """Rank each clique by the value that it adds to those above it.
-
-    That value can only fall as others are ranked, so a stale one is an upper bound.
-    """
-    gains = ties.matrix.data.copy()
-    waiting = [(-clique.value(gains), at) for at, clique in enumerate(cliques)]
-    heapq.heapify(waiting)
-    ranked, scores = [], []
-    while waiting:
-        bound, at = heapq.heappop(waiting)
-        clique, value = cliques[at], cliques[at].value(gains)
-        if value < -bound:
-            heapq.heappush(waiting, (-value, at))
-            continue
-        gains[clique.entries] = np.minimum(gains[clique.entries], EVEN)
-        points = 1 + value if value > 0 else 1 / (1 - value)
-        ranked.append(clique)
-        scores.append(points / (points + MIDDLE_POINTS))
-    return Groups([c.members for c in ranked], scores, [c.id for c in ranked], ties.matrix)

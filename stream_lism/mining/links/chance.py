@@ -10,6 +10,10 @@ from stream_lism.mining.links.measures import Log, Values
 # At twice what chance predicts, the paper's pointwise mutual information turns positive.
 LEAST_LIFT = 2.0
 
+# Two baskets prove nothing: the second may be the first one bought again. And a pair of fewer
+# shoppers than this would publish what they bought.
+LEAST_SHOPPERS = 3
+
 # An intent that is half of a feed cannot be seen twice as often as that feed predicts. So two
 # items are also linked by being this well correlated.
 LEAST_CORRELATION = 0.6

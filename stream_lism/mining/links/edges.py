@@ -32,7 +32,9 @@ class Edges:
         return len(self.counts)
 
     def where(self, mask: Mask) -> "Edges":
-        at = np.flatnonzero(mask)
+        return self.take(np.flatnonzero(mask))
+
+    def take(self, at: Integers) -> "Edges":
         first, second = self.first.take(at), self.second.take(at)
         return Edges(self.size, first, second, self.counts.take(at), self.baskets.take(at))
 

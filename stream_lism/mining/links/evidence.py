@@ -1,5 +1,7 @@
 """The first stage of `auto`: the pairs that chance does not explain."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from stream_lism.baskets.batch import Floats
@@ -10,14 +12,29 @@ from stream_lism.mining.links.pair_statistics import PairStatistics
 FALSE_DISCOVERY_RATE = 0.05
 # The later stages slow down with the links, and a feed that repeats itself proves every pair.
 MOST_LINKS = 1_000_000
+# Luck gives a pair this surprise about once in a thousand.
+NEAR_SURPRISE = 7.0
 
 
-def proven_pairs(statistics: PairStatistics, min_count: float) -> tuple[Edges, float, bool]:
-    """The pairs that pass, the least surprise that does, and whether `MOST_LINKS` raised it."""
+@dataclass(frozen=True)
+class Proven:
+    """The pairs that pass, the least surprise that does, and whether `MOST_LINKS` raised it.
+
+    `near` holds them too, with the pairs that nearly pass.
+    """
+
+    edges: Edges
+    near: Edges
+    min_surprise: float
+    crowded: bool
+
+
+def proven_pairs(statistics: PairStatistics, min_count: float) -> Proven:
+    """One pass over the pairs, which keeps at most a few million at a time."""
     items = int(np.count_nonzero(statistics.marginals))
     tests, room = max(1, items * (items - 1) // 2), 2 * MOST_LINKS
-    # A pair under this floor could pass only along with more pairs than there is room for.
-    floor = np.log(max(1, tests / room) / FALSE_DISCOVERY_RATE)
+    # A pair under this floor is not near, and could pass only among more than there is room for.
+    floor = min(NEAR_SURPRISE, np.log(max(1, tests / room) / FALSE_DISCOVERY_RATE))
     parts, surprise = [], np.empty(0)
     for edges in statistics.pairs(min_count):
         own = surprise_of(statistics, edges)
@@ -31,7 +48,8 @@ def proven_pairs(statistics: PairStatistics, min_count: float) -> tuple[Edges, f
     last_in = np.partition(surprise, -MOST_LINKS)[-MOST_LINKS] if len(surprise) > MOST_LINKS else 0
     crowded = bool(((least <= surprise) & (surprise < last_in)).any())
     least = float(last_in) if crowded else least
-    return joined(parts, statistics.size).where(surprise >= least), least, crowded
+    kept, near = joined(parts, statistics.size), least if crowded else min(least, NEAR_SURPRISE)
+    return Proven(kept.where(surprise >= least), kept.where(surprise >= near), least, crowded)
 
 
 def benjamini_hochberg(surprise: Floats, tests: int) -> float:
@@ -44,20 +62,14 @@ def benjamini_hochberg(surprise: Floats, tests: int) -> float:
     return float(needed[passing[-1] if len(passing) else 0])
 
 
-def surprise_of(statistics: PairStatistics, edges: Edges, *, graded: bool = False) -> Floats:
-    """Minus the log of each pair's chance, or 0 where its lift is too low to matter.
+def surprise_of(statistics: PairStatistics, edges: Edges) -> Floats:
+    """Minus the log of each pair's chance, or 0 where its lift is too low to matter."""
+    expected, correlated = statistics.expected(edges), correlations(statistics, edges)
+    return np.asarray(chance.evidence(edges.counts, expected, *correlated, np.log))
 
-    If `graded`, the surprise fades out around the least lift, over the count's own uncertainty.
-    """
-    counts, expected = edges.counts, statistics.expected(edges)
-    occurrences, baskets = statistics.occurrences, statistics.baskets
-    phi = chance.correlation(edges.baskets, edges.ends(occurrences), baskets)
-    if statistics.all_alike:
-        phi = np.ones(len(edges))
-    independent = baskets * edges.shoppers_per_basket
-    if not graded:
-        return np.asarray(chance.evidence(counts, expected, phi, independent, np.log))
-    fade = (1 + np.tanh(1.5 * ((counts - chance.LEAST_LIFT * expected) / np.sqrt(counts)))) / 2
-    lifted = chance.surprise(np.maximum(counts, expected), expected, np.log) * (counts > expected)
-    correlated = chance.correlation_surprise(counts, phi, independent, np.log)
-    return np.asarray(np.maximum(lifted * fade, correlated))
+
+def correlations(statistics: PairStatistics, edges: Edges) -> tuple[Floats, Floats]:
+    """Each pair's phi over the baskets, and how many independent baskets that is worth."""
+    baskets = statistics.baskets
+    phi = chance.correlation(edges.baskets, edges.ends(statistics.occurrences), baskets)
+    return np.ones(len(edges)) if statistics.all_alike else phi, baskets * edges.shoppers_per_basket
