@@ -9,7 +9,7 @@ import numpy as np
 
 from stream_lism.analysis.calendar import date_of, local_days
 from stream_lism.analysis.columns import whole
-from stream_lism.analysis.comparison import FALSE_CALLS, Groups
+from stream_lism.analysis.comparison import FALSE_CALLS, Contrast, Groups
 from stream_lism.analysis.showing import SecondPass
 from stream_lism.baskets.batch import Baskets, Floats, Mask
 from stream_lism.baskets.days import SECONDS_PER_DAY
@@ -22,6 +22,8 @@ PERIOD_DAYS = 28
 YEAR_DAYS = 364
 # With enough baskets every change is beyond chance. One under this ratio is still not news.
 LEAST_RATIO = 1.1
+# An itemset is new if all earlier days together have at most this share of its reach in the period.
+_MOST_BEFORE_NEW = 0.05
 
 
 class Period(NamedTuple):
@@ -48,11 +50,12 @@ class _Move:
     baskets: Floats
     ratio: Floats
     strength: Floats
+    new: Mask
 
     def direction(self, at: int) -> Direction | None:
         if not self.strength[at]:
             return None
-        return "falling" if self.ratio[at] < 1 else "rising" if self.reach[at, 1] else "new"
+        return "falling" if self.ratio[at] < 1 else "new" if self.new[at] else "rising"
 
 
 def periods(
@@ -97,10 +100,7 @@ def trends(
     notes = [f"{period}, against {' and '.join(map(str, earlier))}."]
     if not itemsets:
         return [], notes
-    before, *years = (
-        _move(second, np.where(period.holds(days), 0, np.where(span.holds(days), 1, -1)))
-        for span in earlier
-    )
+    before, *years = (_move(second, days, period, span) for span in earlier)
     year = years[0] if years else None
     order = np.lexsort((-(year or before).strength, -before.strength))
     baskets, reach = whole(before.baskets), whole(before.reach)
@@ -123,9 +123,13 @@ def trends(
     return rows, notes if rows else [*notes, "No itemset has moved by more than chance."]
 
 
-def _move(second: SecondPass, codes: np.ndarray) -> _Move:
-    groups = Groups(second, codes, 2, by_size=False)
-    parts = [own for shown in second.with_baskets() for own in groups.contrasts(shown)]
+def _move(second: SecondPass, days: Floats, period: Period, other: Period) -> _Move:
+    codes = np.where(period.holds(days), 0, np.where(other.holds(days), 1, -1))
+    groups, parts, ever_before = Groups(second, codes, 2, by_size=False), list[Contrast](), []
+    is_earlier = (days < period.first)[second.order].astype(np.int32)
+    for shown in second.with_baskets():
+        parts += groups.contrasts(shown)
+        ever_before.append(shown.matrix @ is_earlier)
     reach = np.concatenate([own.reach for own in parts])
     p_values = np.concatenate([own.p_values()[:, 0] for own in parts])
     deviations = np.concatenate(
@@ -136,6 +140,6 @@ def _move(second: SecondPass, codes: np.ndarray) -> _Move:
     ranked = np.sort(p_values)
     passing = ranked[ranked <= FALSE_CALLS * np.arange(1, len(ranked) + 1) / len(ranked)]
     notable = (ratio >= LEAST_RATIO) | (ratio <= 1 / LEAST_RATIO)
-    return _Move(
-        reach, groups.baskets, ratio, deviations * notable * (p_values <= passing.max(initial=-1))
-    )
+    strength = deviations * notable * (p_values <= passing.max(initial=-1))
+    new = np.concatenate(ever_before) <= _MOST_BEFORE_NEW * reach[:, 0]
+    return _Move(reach, groups.baskets, ratio, strength, new)

@@ -77,6 +77,7 @@ def groups_by(columns: Sequence[Column], parents: Sequence[Column]) -> dict[str,
         for depth in range(width, len(path) + 1):
             rows_under[path[:depth]] += count
 
+    broader = {parent for path in rows for parent in path[width:] if parent}
     group_of, taken = dict[Path, Group](), set[str]()
     # Values that need no qualifier come first, so that their ids are never taken by another.
     depths = {
@@ -91,6 +92,9 @@ def groups_by(columns: Sequence[Column], parents: Sequence[Column]) -> dict[str,
         values = list(filter(None, path[:width]))
         qualifiers = [parent or NO_CATEGORY for parent in path[width : depths[path]]]
         id = unused(_qualified(values, qualifiers), taken)
+        if not qualifiers and path[0] in broader and path[0] not in path[width:]:
+            # The type EGGS of a health-food department, where EGGS is also a category.
+            qualifiers = list(filter(None, path[width:]))[-1:]
         group_of[path] = Group(id, _name(values, qualifiers, path[width:]))
     return dict(zip(items, map(group_of.__getitem__, paths), strict=True))
 

@@ -77,6 +77,12 @@ def test_a_year_earlier_tells_a_season_from_a_change():
     for trip in made[::2]:
         if trip.time.date() >= first:
             trip.paid |= {"mochi": 1, "matcha": 1}
+        if trip.time.month == 11:
+            trip.paid |= {"pumpkin": 1, "spice": 1}
+    returning = LocalClient(baskets_of(made)).trend(
+        first, last, itemsets=itemset("pie", ["pumpkin", "spice"])
+    )
+    assert [(row.direction, row.reach_before) for row in returning] == [("rising", 0)]
     chosen = [itemset("roast", MISSIONS["roast"]), itemset("mochi", ["mochi", "matcha"])]
     rows = {
         row.id: row for row in LocalClient(baskets_of(made)).trend(first, last, itemsets=chosen)

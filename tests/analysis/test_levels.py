@@ -58,6 +58,11 @@ def test_a_misfiled_row_renames_nothing(listed):
     assert list(at_level(baskets, ["subcategory"])) == [["Bananas", "Bananas (Toys)"]]
 
 
+def test_a_type_that_is_called_like_another_category_says_where_it_is(listed):
+    table = "sku,department,category,subcategory\n1,Dairy,Eggs,Large\n2,Health,Chilled,Eggs\n"
+    assert at_level(listed(table, [[1, 2]]), ["subcategory"]).names == {"Eggs": "Eggs (Health)"}
+
+
 def test_several_columns_make_one_level(listed):
     baskets = listed(RAW, [[1, 2, 3, 4]])
     assert list(at_level(baskets, ["department", "Brand"])) == [

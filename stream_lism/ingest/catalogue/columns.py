@@ -181,6 +181,8 @@ def _categories(table: TableSample, free: list[int], counts: list[int]) -> list[
     tiers = {
         at: tier for at in free for tier, own in enumerate(_CATEGORY) if _fits(table, at, [own])
     }
+    # Other languages' words for a category do not tell how broad it is.
+    tiers = {at: 1 for at in free if ColumnRole.CATEGORY in roles_of(table.names[at])} | tiers
     keys = {at: plain(table.names[at]) for at in tiers}
     worded = {re.sub("(name|title|desc|description)$", "", key) for key in keys.values()}
     # Of category_id and category_name, the names are the category.

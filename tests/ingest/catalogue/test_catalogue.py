@@ -82,6 +82,7 @@ def test_a_name_is_built_from_the_columns_given(load):
     ("header", "rows", "categories"),
     [
         ("id,name,aisle_id,department_id", ["1,a,1,1", "2,b,2,1"], "department_id,aisle_id"),
+        ("sku,name,Warengruppe,Abteilung", ["1,a,x,z", "2,b,y,z"], "Abteilung,Warengruppe"),
         ("item,level2,level1", ["ham,sausage,meat", "cod,fish,meat"], "level1,level2"),
         ("id,name,Category ID,Category Name", ["1,a,1,Tea"], "Category Name"),
         ("id,name,Type,Categories", ["1,a,simple,Tea", "2,b,simple,Jam"], "Categories"),
@@ -149,7 +150,7 @@ def test_the_encoding_can_be_given(load):
 
 
 def test_columns_can_be_named(load):
-    catalogue = load("tanda,sebutan,harga\nA1,Teh,5\n", item_column="Kode", name_column="2")
+    catalogue = load("tanda,sebutan,harga\nA1,Teh,5\n", item_column="Tanda", name_column="2")
     assert catalogue.names == {"A1": "Teh"}
 
 
