@@ -20,6 +20,8 @@ from stream_lism.cli.options import (
 )
 from stream_lism.cli.output import Output, note
 from stream_lism.cli.web import PortOption, serving
+from stream_lism.settings.feed import CatalogueSettings
+from stream_lism.settings.files import FileSettings
 
 if TYPE_CHECKING:
     from stream_lism.baskets.batch import Baskets
@@ -49,11 +51,16 @@ def demo(
     output: Output, port: PortOption = None, serve: ServeOption = None, config: ConfigOption = None
 ) -> None:
     """Stream sample baskets through the whole service, with no servers."""
-    from stream_lism.ingest.samples.complete_journey import complete_journey
+    from stream_lism.ingest.files.reading import read_file
+    from stream_lism.ingest.samples.complete_journey import MISSION_LEVEL, grocery_files
     from stream_lism.ingest.samples.simulated_shop import INTENTS, simulated_shop
 
     settings = settings_from(config)
-    if (baskets := complete_journey()) is not None:
+    if files := grocery_files():
+        catalogue = CatalogueSettings(path=files.products, level=MISSION_LEVEL)
+        settings = settings.model_copy(update={"catalogue": catalogue})
+        with output.waiting("Reading"):
+            baskets = read_file(files.transactions, FileSettings()).baskets
         note(f"Streaming {len(baskets):,} grocery baskets from The Complete Journey (84.51°).")
     else:
         baskets = simulated_shop()
