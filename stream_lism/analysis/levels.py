@@ -12,9 +12,11 @@ from stream_lism.baskets.batch import Baskets
 from stream_lism.baskets.categories import (
     NO_CATEGORY,
     Column,
+    Columns,
     Group,
     column_key,
     groups_by,
+    remembered,
     unused,
 )
 from stream_lism.baskets.ragged import Integers, batches, starts_of
@@ -41,8 +43,8 @@ class Level:
     items: Sequence[str]
     parents: Integers
     names: Mapping[str, str]
-    categories: Mapping[str, Column]
-    properties: Mapping[str, Column]
+    categories: Columns
+    properties: Columns
 
 
 def at_level(baskets: Baskets, columns: Sequence[str]) -> Baskets:
@@ -88,42 +90,51 @@ def level_of(baskets: Baskets, columns: Sequence[str]) -> Level | None:
     """
     if tuple(columns) in ((), (ITEM_LEVEL,)):
         return None
-    known = {**baskets.categories, **baskets.properties}
-    chosen = list(dict.fromkeys(_find(column, known) for column in columns))
-    ranked = list(baskets.categories)
-    finest = max((ranked.index(name) for name in chosen if name in ranked), default=0)
-    coarser = [name for name in ranked[:finest] if name not in chosen]
-    listed = groups_by([known[name] for name in chosen], [known[name] for name in coarser])
-
-    def shared(column: Column) -> dict[str, str]:
-        """For each group, the value that all its items have."""
-        pairs = {(group.id, column.get(item)) for item, group in listed.items()}
-        values = Counter(id for id, _ in pairs)
-        return {id: value for id, value in pairs if value and values[id] == 1}
-
-    titles = _titles(chosen, known, baskets.names, listed)
-    names = {group.id: group.name for group in set(listed.values())} | shared(titles)
-    grouped, taken = set(names), set(names)
-    ids = []
+    listed, titles, categories, properties = _groups(
+        baskets.categories, baskets.properties, baskets.names, tuple(columns)
+    )
+    ids, names, taken = [], dict(titles), set(titles)
     for item in baskets.items:
         if group := listed.get(item):
             ids.append(group.id)
-        elif item in grouped and (not item.isdigit() or baskets.names.get(item) == names[item]):
+        elif item in titles and (not item.isdigit() or baskets.names.get(item) == titles[item]):
             # History that was stored at this level has the groups' ids for items.
             ids.append(item)
         else:
             ids.append(unused(f"{item} ({NO_CATEGORY})", taken) if item in taken else item)
             names[ids[-1]] = f"{baskets.names.get(item) or item} ({NO_CATEGORY})"
     items, parents = Texts.of(ids).ranked()
+    names = {item: names[item] for item in items if names[item] != item}
+    return Level(items, parents.astype(np.int32), names, categories, properties)
 
+
+@remembered
+def _groups(
+    categories: Columns, properties: Columns, names: Column, columns: tuple[str, ...]
+) -> tuple[Mapping[str, Group], Column, Columns, Columns]:
+    """Each listed item's group, and the groups' names, categories and properties."""
+    known = {**categories, **properties}
+    chosen = list(dict.fromkeys(_find(column, known) for column in columns))
+    ranked = list(categories)
+    finest = max((ranked.index(name) for name in chosen if name in ranked), default=0)
+    coarser = [name for name in ranked[:finest] if name not in chosen]
+    listed = groups_by([known[name] for name in chosen], [known[name] for name in coarser])
+    ids = [group.id for group in listed.values()]
+
+    def shared(column: Column) -> dict[str, str]:
+        """For each group, the value that all its items have."""
+        pairs = set(zip(ids, map(column.get, listed), strict=True)) if column else set()
+        values = Counter(id for id, _ in pairs)
+        return {id: value for id, value in pairs if value and values[id] == 1}
+
+    titles = dict(listed.values()) | shared(_titles(chosen, known, names, listed))
     # A category that is finer than the level says nothing of it, even where it has one value.
     kept = ranked[: finest + 1] if set(chosen) <= set(ranked) else ranked
-    categories = {name: shared(known[name]) for name in kept}
-    return Level(
-        items,
-        parents.astype(np.int32),
-        {item: names[item] for item in items if names[item] != item},
-        {name: column for name, column in categories.items() if 2 * len(column) >= len(grouped)},
+    common = {name: shared(known[name]) for name in kept}
+    return (
+        listed,
+        titles,
+        {name: column for name, column in common.items() if 2 * len(column) >= len(titles)},
         {name: shared(known[name]) for name in chosen if name not in ranked},
     )
 
@@ -160,7 +171,7 @@ def rolled_up(baskets: Baskets, level: Level) -> Baskets:
     )
 
 
-def _find(column: str, known: Mapping[str, Column]) -> str:
+def _find(column: str, known: Columns) -> str:
     found = [name for name in known if name == column]
     found = found or [name for name in known if column_key(name) == column_key(column)]
     if len(found) == 1:
@@ -175,7 +186,7 @@ def _find(column: str, known: Mapping[str, Column]) -> str:
 
 
 def _titles(
-    chosen: Sequence[str], known: Mapping[str, Column], names: Column, listed: Mapping[str, Group]
+    chosen: Sequence[str], known: Columns, names: Column, listed: Mapping[str, Group]
 ) -> Column:
     """What names a level of codes: category_name for category_id, or its variants' name."""
     if len(chosen) > 1:

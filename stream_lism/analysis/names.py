@@ -11,7 +11,15 @@ from itertools import chain
 from typing import Literal
 
 from stream_lism.baskets.batch import Baskets
-from stream_lism.baskets.categories import Column, groups_by, main_categories, sentence_case, unused
+from stream_lism.baskets.categories import (
+    Column,
+    Columns,
+    groups_by,
+    main_categories,
+    remembered,
+    sentence_case,
+    unused,
+)
 from stream_lism.mining.itemsets.describing import NAMED_MEMBERS
 from stream_lism.model.results import Itemset
 
@@ -38,7 +46,7 @@ def slide_names(
     previous: Mapping[str, str],
 ) -> list[str]:
     """A distinct name for each itemset. One from `previous`, by id, stays while it still fits."""
-    namer = _Namer(baskets)
+    namer = _namer_for(baskets.categories, baskets.properties)
     names: list[str | None] = [None] * len(itemsets)
     taken: set[str] = set()
     for at, (itemset, kind) in enumerate(zip(itemsets, kinds, strict=True)):
@@ -56,16 +64,16 @@ def slide_names(
 class _Namer:
     """Makes an itemset's possible names from the names and categories of its members."""
 
-    def __init__(self, baskets: Baskets) -> None:
-        self._columns = list(baskets.categories.values())
+    def __init__(self, categories: Columns, properties: Columns) -> None:
+        self._columns = list(categories.values())
         self._properties = [
             column
-            for name, column in baskets.properties.items()
+            for name, column in properties.items()
             if re.search("brand|vendor|size", name, re.IGNORECASE)
             # "National" or "private" tells nothing apart.
             if len(set(column.values())) > 2
         ]
-        self._categories = main_categories(baskets.categories)
+        self._categories = main_categories(categories)
         groups = groups_by(self._columns[-1:], self._columns[:-1])
         # Where the items are the types themselves, they have better names of their own.
         are_types = len(set(groups.values())) >= len(groups)
@@ -120,6 +128,11 @@ class _Namer:
     def _is_description(self, item: str, name: str) -> bool:
         """Whether the name says no more than the item's type, brand and size."""
         return item == name or name.partition(", ")[0] == self._types.get(item, "").split(", ")[0]
+
+
+@remembered
+def _namer_for(categories: Columns, properties: Columns) -> _Namer:
+    return _Namer(categories, properties)
 
 
 def shared_words(names: Sequence[str]) -> str | None:

@@ -1,6 +1,8 @@
 """Each basket's itemsets, with the members that it holds and lacks."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from urllib.parse import unquote
 
 import numpy as np
 
@@ -31,6 +33,15 @@ def tag_baskets(baskets: Baskets, itemsets: Sequence[Itemset]) -> Iterator[Tags]
         listed = zip(some.ids.tolist(), some, showing, strict=True)
         for number, (id, items, own) in enumerate(listed, first + 1):
             yield _tags(str(number) if id is None else id, frozenset(items), own)
+
+
+def with_own_ids(baskets: Baskets) -> Baskets:
+    """Ids without the store that a file's reader put before them, unless stores share some."""
+    ids = baskets.ids.tolist()
+    own = [id and unquote(id.rpartition("/")[2]) for id in ids]
+    return (
+        replace(baskets, ids=np.array(own, object)) if len(set(own)) == len(set(ids)) else baskets
+    )
 
 
 def _tags(id: str, basket: frozenset[str], showing: list[Itemset]) -> Tags:

@@ -5,11 +5,15 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache, wraps
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 Column = Mapping[str, str]
+Columns = Mapping[str, Column]
 Path = tuple[str, ...]
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 NO_CATEGORY = "no category"
 
@@ -18,6 +22,7 @@ _MOST_CATEGORIES = 500
 # A value that is filed under several parents keeps its plain name under one that has this share
 # of its items, so that a few misfiled rows rename nothing.
 _DOMINANT_SHARE = 0.8
+_RESULTS_REMEMBERED = 3
 _CATEGORY = re.compile(r"(product|item)?categor(y|ies)(name)?")
 # Words for a grade or a form, which name nothing without the category.
 _ADJECTIVES = re.compile(
@@ -40,12 +45,44 @@ class Group(NamedTuple):
     name: str
 
 
+def remembered(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Keeps the last few results, by the identity of any argument that is a mapping.
+
+    Every store's view asks the same of one large catalogue, whose columns never change.
+    """
+
+    plain: Callable[..., Result] = function
+
+    @lru_cache(_RESULTS_REMEMBERED)
+    def cached(*keys: Any) -> Result:
+        return plain(*(key.value if isinstance(key, _Identity) else key for key in keys))
+
+    @wraps(function)
+    def call(*arguments: Any) -> Result:
+        return cached(*(_Identity(own) if isinstance(own, Mapping) else own for own in arguments))
+
+    return call  # type: ignore[return-value]
+
+
+class _Identity:
+    """A key that equals only one of the same object, which it keeps alive."""
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Identity) and other.value is self.value
+
+
 def column_key(name: str) -> str:
     """A column's letters and digits, so that "Product Type" is product_type."""
     return _NOT_ALPHANUMERIC.sub("", name.casefold())
 
 
-def main_categories(categories: Mapping[str, Column]) -> Column:
+def main_categories(categories: Columns) -> Column:
     """Each item's category: the one column that tells a mission from a range. Empty if none.
 
     >>> main_categories({"department": {"1": "Food"}, "category": {"1": "Tea"}, "type": {}})

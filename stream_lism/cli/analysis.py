@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,7 +13,6 @@ from stream_lism.cli.options import (
     FileOptions,
     MiningOptions,
     TopOption,
-    read_raw_baskets,
     settings_from,
 )
 from stream_lism.cli.output import ITEM_GAP, ROWS_FOR_A_PERSON, Cells, Items, Output, note
@@ -20,6 +20,10 @@ from stream_lism.cli.query_options import QueryOptions
 from stream_lism.model.analysis import Bundle, Comparison, Series, Tags, Trend
 from stream_lism.model.errors import NoSnapshotError, OutageError
 from stream_lism.model.tables import Found
+from stream_lism.settings.loading import Settings
+
+if TYPE_CHECKING:
+    from stream_lism.query.answers import Answers
 
 commands = typer.Typer()
 PANEL = "Change and comparison"
@@ -159,21 +163,34 @@ def tag(carts: FileArgument, source: QueryOptions, mining: MiningOptions, output
 
 
 def _tags(file: str, source: QueryOptions, mining: MiningOptions) -> Iterator[Tags]:
+    from stream_lism.ingest.files.reading import read_file
+
     settings = settings_from(source.config, source.reading)
-    if source.file is not None:
-        return source.answers(mining).tags(read_raw_baskets(file, settings))
-    # The flags that only mining a file can obey show that the file's own itemsets are meant.
-    if not (mining.given or source.exclude or "catalogue" in source.reading.given):
-        try:
-            live = replace(source, reading=FileOptions()).answers()
-            live.snapshot()
-        except (OutageError, NoSnapshotError):
-            if settings.redis.model_fields_set or source.view:
-                raise
-        else:
-            return live.tags(read_raw_baskets(file, settings))
-    note("These are the file's own itemsets. For those of other baskets, give --file or a service.")
-    return source.from_file(file, mining).tags()
+    answers = source.answers(mining) if source.file else _live(source, mining, settings)
+    if answers is None:
+        note("These are the file's own itemsets. For others, give --file or run the service.")
+        answers = source.from_file(file, mining)
+        if not (Path(file).is_file() or Path(file).is_dir()):
+            # A pipe can be read only once.
+            return answers.tags()
+        return answers.tags(read_file(file, settings.files, settings.feed))
+    reading = read_file(file, settings.files, settings.feed)
+    note(*reading.notes)
+    return answers.tags(reading)
+
+
+def _live(source: QueryOptions, mining: MiningOptions, settings: Settings) -> "Answers | None":
+    """The service's answers, unless the options are for a file or no service was ever set up."""
+    if mining.given or source.exclude or "catalogue" in source.reading.given:
+        return None
+    try:
+        live = replace(source, reading=FileOptions()).answers()
+        live.snapshot()
+    except (OutageError, NoSnapshotError):
+        if settings.redis.model_fields_set or source.view:
+            raise
+        return None
+    return live
 
 
 def sparkline(values: Sequence[float]) -> str:

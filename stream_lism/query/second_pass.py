@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -66,7 +65,7 @@ class SecondPassQueries(ABC):
         own, asked = analysis.scope, Scope.of(first_day=first_day, last_day=last_day)
         dates = asked if first_day or last_day else own
         if own.needs_times:
-            analysis = replace(analysis, scope=Scope(own.level, own.where, time_zone=own.time_zone))
+            analysis = analysis.in_scope(Scope(own.level, own.where, time_zone=own.time_zone))
         if not len(analysis.ledger):
             return self._stated(Trend, [], chosen.notes)
         second = analysis.second_pass(chosen)
@@ -105,13 +104,16 @@ class SecondPassQueries(ABC):
         from stream_lism.analysis.levels import at_level
         from stream_lism.analysis.tags import tag_baskets
         from stream_lism.ingest.catalogue.levels import Catalogue
+        from stream_lism.ingest.files.outcome import Reading
         from stream_lism.ingest.files.values import to_reading
         from stream_lism.settings.files import FileSettings
 
         itemsets, scope = self.itemsets(), self.scope()
         if data is None:
             return tag_baskets(self.analysis().counts.baskets, itemsets)
-        baskets = to_reading(data, FileSettings().updated(**options)).baskets
+        if not isinstance(data, Reading):
+            data = to_reading(data, FileSettings().updated(**options))
+        baskets = data.baskets
         if scope.rolls_up:
             known = self.analysis().whole.baskets
             columns: Any = known.categories, known.properties
