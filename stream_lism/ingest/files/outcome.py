@@ -34,13 +34,15 @@ class Reading:
     """`baskets` are cleaned, none is empty and none repeats another.
 
     `why_no_times` is set when the file has dates that could not be used. A job that needs times
-    should stop with it.
+    should stop with it. With `ids_have_store`, the reader put a store or till, and a slash, before
+    the file's own ids.
     """
 
     baskets: Baskets
     notes: list[str] = field(default_factory=list)
     rejected: list[Rejected] = field(default_factory=list)
     why_no_times: str | None = None
+    ids_have_store: bool = False
 
 
 @dataclass

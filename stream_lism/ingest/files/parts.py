@@ -1,7 +1,7 @@
 """Reading several files or sheets as one input, and choosing among those that were only found."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
@@ -44,7 +44,7 @@ def read_parts(parts: Sequence[Part], settings: FileSettings, report: Report) ->
     report.include([part.report for part in parts])
     if len(parts) > 1:
         report.note(f"Read {counted(len(parts), 'part')}: {names_of(parts)}.")
-    found, of_lines = [], False
+    found, of_lines, prefixed = [], False, False
     for group in _groups(parts, settings):
         if callable(group[0].content):
             found += [own.content() for own in group if callable(own.content)]
@@ -52,11 +52,13 @@ def read_parts(parts: Sequence[Part], settings: FileSettings, report: Report) ->
             tables = _stacked(group, settings, report)
             found.append(tables.baskets())
             of_lines = tables.plan.layout == "lines" and not tables.sample.line_keys
+            prefixed |= len(tables.plan.ids) > 1 and not settings.id_column
     for part in parts:
         report.absorb(part.report)
     baskets = concatenate(found)
     # Lines that are gathered by id and time make no basket twice.
-    return report.reading(baskets, settings.conditions, distinct=of_lines and len(found) == 1)
+    reading = report.reading(baskets, settings.conditions, distinct=of_lines and len(found) == 1)
+    return replace(reading, ids_have_store=prefixed)
 
 
 def with_baskets(parts: Sequence[Part], settings: FileSettings, report: Report) -> list[Part]:

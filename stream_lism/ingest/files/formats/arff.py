@@ -7,6 +7,7 @@ from itertools import chain
 from stream_lism.ingest.files.formats.text import Text
 from stream_lism.ingest.files.outcome import Report
 from stream_lism.ingest.files.tables.cells import FLAGS
+from stream_lism.ingest.files.tables.roles import has_role
 from stream_lism.ingest.files.tables.table import Row, Table
 from stream_lism.model.errors import InputError
 
@@ -25,7 +26,7 @@ class Arff(Table):
 
     def __init__(self, text: Text, report: Report) -> None:
         super().__init__(report)
-        self._text, self._names, flags = text, list[str](), 0
+        self._text, self._names, flags, numeric = text, list[str](), 0, set[str]()
         for number, line in self._lines():
             if line.lower().startswith("@data"):
                 self._start = number + 1
@@ -34,10 +35,13 @@ class Arff(Table):
                 self._names.append(_unquoted(attribute[1]))
                 kind = attribute[2].strip().lower()
                 flags += kind[:1] == "{" and set(_values(kind.strip("{}"))) <= FLAGS | {""}
+                if kind in ("numeric", "real", "integer") and not has_role(self._names[-1]):
+                    numeric.add(self._names[-1])
         else:
             raise InputError("it has no @data line, as ARFF must")
-        self.header = self._names
         self.layout = "one-hot" if flags >= max(2, len(self._names) / 2) else None
+        # Beside flags, a number is a measurement and no item; a column with no name is not read.
+        self.header = ["" if self.layout and name in numeric else name for name in self._names]
 
     def rows(self) -> Iterator[Row]:
         for number, line in self._lines():

@@ -167,7 +167,7 @@ def _parent(sample: TableSample, scores: ColumnScores) -> tuple[int, ...]:
     ids = [own for own in sample.profiles if own.meanings & {"id", "number"} and own not in parents]
 
     def score(column: ColumnProfile) -> float:
-        if not scores.baskets or not column.filled:
+        if not scores.baskets or not column.filled or column not in scores.of_lines:
             return 0
         lines = list(zip(scores.baskets, column.cells, strict=True))
         referred = [own for own in zip(scores.baskets, parents[0].cells, strict=True) if own[1]]

@@ -9,7 +9,7 @@ from stream_lism.baskets.numbering import Column, coded
 from stream_lism.ingest.files.outcome import Report, counted
 from stream_lism.ingest.files.tables import keys
 from stream_lism.ingest.files.tables.cells import MISSING, quoted
-from stream_lism.ingest.rules.ids import id_text, is_stand_in, is_zero
+from stream_lism.ingest.rules.ids import id_text, is_stand_in
 from stream_lism.ingest.rules.quantities import NULLS
 from stream_lism.ingest.rules.words import folded, spellings
 from stream_lism.model.errors import InputError
@@ -41,7 +41,7 @@ def line_items(
 def _shared(ids: Column, items: list[str], names: Column | None) -> set[str]:
     """The ids such as 0 or NA that stand in for a missing one, and so for many products."""
     suspects = [item for item in filter(keys.SUSPECT.fullmatch, items) if item]
-    doubtful = {item for item in suspects if is_stand_in(item) and item not in NULLS}
+    doubtful = {item for item in suspects if is_stand_in(id_text(item)) and item not in NULLS}
     if not doubtful:
         return doubtful
     others = [item for item in items if item and item not in doubtful]
@@ -52,7 +52,9 @@ def _shared(ids: Column, items: list[str], names: Column | None) -> set[str]:
             rows = np.isin(ids.codes, [at for at, own in enumerate(items) if own == item])
             if len({id_text(names.values[at]) for at in np.unique(names.codes[rows])} - {""}) > 1:
                 return True
-        return not keys.counts_from_zero(items) if is_zero(item) and item != "-1" else coded_items
+        return (
+            not keys.counts_from_zero(list(map(id_text, items))) if item[0] == "0" else coded_items
+        )
 
     return set(filter(stands_in, doubtful))
 

@@ -51,7 +51,9 @@ def unnested(table: Table, sample: TableSample, settings: FileSettings) -> Table
     lines = _list_of_lines(
         {path: (name(path), keys[path]) for path in keys}, list(map(name, outer)), settings
     )
-    named = {role for own in sample.names for role in roles_of(own)}
+    named = {
+        role for at, own in enumerate(sample.names) if at not in nested for role in roles_of(own)
+    }
     if lines is None and (
         all(len(path) == 1 for path in outer) or (named & _ITEM_ROLES and ColumnRole.ID in named)
     ):

@@ -25,7 +25,7 @@ from stream_lism.ingest.files.tables.sample import TableSample
 _SUMMARIES = {"total", "sum", "count", "index", "unnamed0"}
 _STRING = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _QUOTED_LIST = re.compile(rf"[\[({{](?:{_STRING},? ?)*[\])}}]")
-_MARKUP = re.compile(r"""["']\s*(:|=>)|</?\w+[ />]|^[aisO]:\d+(:|$)|^\[.*,.*\]$|^\(.*,.*\)$""")
+_MARKUP = re.compile(r"""["']\s*(:|=>)|</?\w+[ />]|^[aisO]:\d+(:|$)|^\[.*,.*\]$|^\(['"].""")
 _FIELD = re.compile(r"([^:=]{2,30})[:=]")
 _LINE_ROLES = {ColumnRole.ITEM, ColumnRole.QUANTITY, ColumnRole.PRICE, ColumnRole.AMOUNT}
 
