@@ -9,8 +9,8 @@ from stream_lism.cli.option_groups import grouped
 from stream_lism.cli.options import (
     ConfigOption,
     ExcludeOption,
-    FileArgument,
     FileOptions,
+    FilesArgument,
     MiningOptions,
     ScopeOptions,
     TopOption,
@@ -27,7 +27,7 @@ PANEL = "Itemsets"
 @commands.command(rich_help_panel=PANEL)
 @grouped
 def mine(
-    file: FileArgument,
+    files: FilesArgument,
     mining: MiningOptions,
     output: Output,
     scope: ScopeOptions,
@@ -44,12 +44,13 @@ def mine(
     _check_folder(report)
     source = QueryOptions(exclude=exclude, config=config, scope=scope, reading=reading)
     with output.waiting("Mining"):
-        answers = source.from_file(file, mining)
+        answers = source.from_file(files, mining)
         found = answers.itemsets(top=top)
         if report:
             from stream_lism.web.report import write_report
 
-            write_report(answers, report, None if file == "-" else Path(file).name, top)
+            names = ", ".join(Path(file).name for file in files[:3] if file != "-")
+            write_report(answers, report, names + ", …" * (len(files) > 3) or None, top)
     show_itemsets(output, found, top or ROWS_FOR_A_PERSON)
     if report:
         note(f"Wrote {report}.")

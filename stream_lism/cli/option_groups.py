@@ -6,6 +6,7 @@ import inspect
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, ClassVar, Literal, Union, get_args, get_origin
@@ -16,7 +17,7 @@ from stream_lism.model.errors import InputError
 from stream_lism.settings.loading import Settings
 
 # The parameters, of any command, that name a file to read or a file to write.
-_READ = ("file", "carts", "catalogue", "config")
+_READ = ("file", "files", "carts", "catalogue", "config")
 _WRITTEN = ("output_path", "report", "destination")
 
 
@@ -81,14 +82,13 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
 
 def _protect_inputs(options: dict[str, Any]) -> None:
     """Refuse to write over a file that is read: by any path or link, from a folder or a pipe."""
-    for written in filter(None, map(options.get, _WRITTEN)):
-        for read in filter(None, [*map(options.get, _READ), *(options.get("files") or ())]):
+    given = [own if isinstance(own, list) else [own] for own in map(options.get, _READ) if own]
+    for written in map(Path, filter(None, map(options.get, _WRITTEN))):
+        for read in chain.from_iterable(given):
             with suppress(OSError):
                 source = os.fstat(0) if read == "-" else Path(read).stat()
-                inside = (
-                    Path(read).is_dir() and Path(read).resolve() in Path(written).resolve().parents
-                )
-                if os.path.samestat(source, Path(written).stat()) or inside:
+                inside = Path(read).resolve() in written.resolve().parents
+                if os.path.samestat(source, written.stat()) or inside:
                     raise InputError(f"cannot write {written}: this command reads that file")
 
 

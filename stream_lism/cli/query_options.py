@@ -34,8 +34,10 @@ class QueryOptions:
     """The options of every query: where the baskets are, which of them, and how to read them."""
 
     file: Annotated[
-        str | None,
-        typer.Option("--file", metavar="FILE", help="Answer from this file, with no server."),
+        list[str] | None,
+        typer.Option(
+            "--file", metavar="FILE", help="Answer from this, with no server. Repeatable."
+        ),
     ] = None
     view: Annotated[
         str | None,
@@ -68,7 +70,7 @@ class QueryOptions:
         )
         return _stated((client.view(self.view) if self.view else client).scoped(scope))
 
-    def from_file(self, file: str, mining: MiningOptions) -> "LocalClient":
+    def from_file(self, file: str | list[str], mining: MiningOptions) -> "LocalClient":
         from stream_lism.query.local_client import LocalClient, analysis_of
 
         settings = settings_from(self.config, self.reading, self.scope.level, mining)

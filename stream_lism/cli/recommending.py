@@ -141,7 +141,7 @@ def suggest(
     ] = False,
 ) -> None:
     """Complete a cart."""
-    if carts is not None and (items or carts == source.file == "-"):
+    if carts is not None and (items or (carts == "-" and "-" in (source.file or ()))):
         raise InputError("give the carts one way: as items, or in a file of their own with --carts")
     from stream_lism.query.cart_files import read_carts
 

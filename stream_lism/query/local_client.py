@@ -40,7 +40,7 @@ _NOT_CALIBRATED = Calibration()
 
 
 class LocalClient(Answers):
-    """The queries of `Client`, on a path, a data frame or any iterable of baskets.
+    """The queries of `Client`, on paths, a data frame or any iterable of baskets.
 
     `options` are the settings of `[mining]` and `[files]`, such as `method` or `item_column`.
     `notes` tells how a file or frame was understood.
@@ -210,7 +210,7 @@ def _read(data: Any, settings: FileSettings, scope: Scope) -> tuple[Baskets, lis
         return data, []
     from stream_lism.ingest.files.values import to_reading
 
-    reading = to_reading(data, settings)
+    reading = to_reading(data, settings.within(scope))
     if reading.why_no_times and scope.needs_times:
         raise InputError(reading.why_no_times)
     return reading.baskets, reading.notes
