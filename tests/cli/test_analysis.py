@@ -77,4 +77,4 @@ def test_a_file_is_tagged_with_its_own_itemsets_or_anothers(run, files, made, ro
     (new := tmp_path / "new.jsonl").write_text(json.dumps({"items": ["turkey 1", "gravy 2"]}))
     (row,) = run("tag", new, *files, "--json").rows
     assert sorted(row["missing"][0]) == ["cranberry", "stuffing"]
-    assert "which it reads" in run("tag", new, "--output", new, code=1).err
+    assert "reads that file" in run("tag", new, "--output", new, code=1).err
