@@ -140,7 +140,7 @@ def _standing_lines(
             new = max(old, line, key=lambda own: (own.rank, own.item, own.amount or 0))
             new.time, new.oversized = min(old.time, line.time), old.oversized or line.oversized
             standing[key] = new
-            repeats += at >= held and bool(line.item) and new.item == old.item
+            repeats += at >= held and new.item == old.item
     return sorted(standing.values(), key=_by_rank), repeats
 
 

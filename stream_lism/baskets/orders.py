@@ -149,7 +149,8 @@ def _latest(rivals: Baskets, orders: Integers) -> tuple[Mask, Mask]:
     latest, repeated = np.zeros((2, len(rivals)), bool)
     latest[best[np.append(~same_order, True)]] = True
     repeated[arrival[1:]] = same_order & (contents[best[1:]] == contents[best[:-1]])
-    return latest, repeated
+    # An empty state with no version only says that its id names an order.
+    return latest, repeated & ((rivals.sizes > 0) | (versions != EARLIEST))
 
 
 def _ranks(labels: Labels) -> Integers:

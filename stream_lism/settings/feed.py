@@ -1,13 +1,15 @@
 """How to read the input topic's messages, and the optional catalogue of items."""
 
+import json
 import tomllib
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 
 from pydantic import BeforeValidator, Field, PositiveFloat, SecretStr, model_validator
 
 from stream_lism.settings.section import Section
+from stream_lism.settings.servers import TopicName
 
 Preset = Literal["shopify", "square", "ga4", "segment", "debezium", "till-lines"]
 
@@ -110,13 +112,16 @@ class FeedSettings(Section):
         None, description="The path of a wrapper that some or all messages sit under."
     )
     one_line_per_message: bool = Field(
-        False, description="Each message is one line, and baskets are assembled by id."
+        False, description="Each message is one line, and baskets are joined by id."
+    )
+    line_id: Paths = Field(
+        (), description="In a line feed, the path of a line's own id, then any fallbacks."
     )
     end: dict[str, Wanted] = Field(
         {}, description="What marks a basket's last message in a line feed, written like `only`."
     )
     idle_seconds: PositiveFloat = Field(
-        30, description="A line feed's basket closes after this long with no new line."
+        3_600, description="In a line feed, a longer pause parts two baskets that share an id."
     )
     format: Literal["json", "avro", "protobuf"] = Field(
         "json", description="How messages are encoded; Avro and Protobuf need a registry."
@@ -139,8 +144,9 @@ class FeedSettings(Section):
     def _check_combination(self) -> Self:
         if self.one_line_per_message and not (self.id and self.item):
             raise ValueError("one_line_per_message needs feed.id and feed.item")
-        if self.end and not self.one_line_per_message:
-            raise ValueError("feed.end needs feed.one_line_per_message")
+        if (self.end or self.line_id) and not self.one_line_per_message:
+            setting = "end" if self.end else "line_id"
+            raise ValueError(f"feed.{setting} needs feed.one_line_per_message")
         in_lines = self.name or self.variant or self.quantity or self.price
         if (in_lines or (self.categories and isinstance(self.categories, dict))) and not self.item:
             raise ValueError("feed.name, variant, quantity, price and categories need feed.item")
@@ -157,16 +163,37 @@ class FeedSettings(Section):
     @property
     def names_orders(self) -> bool:
         """Whether every id names one order. In the plain message, each message says."""
-        return bool(self.version or self.cancelled) and not self.is_plain
+        return self.is_debezium or (bool(self.version or self.cancelled) and not self.is_plain)
+
+    @property
+    def is_debezium(self) -> bool:
+        """Whether the mapping is of Debezium's change events, as they are or flattened."""
+        flattened = "__deleted" in self.only or "__deleted" in self.cancelled
+        return self.one_line_per_message and (flattened or self.id[0].startswith("after."))
 
     def counting_identity(self) -> dict[str, str]:
-        """The settings that decide what an item is. Counts made under others do not add up.
+        """The settings that decide what is counted. Counts made under others do not add up.
 
         Fallbacks are left out: adding one names items that were dropped, and renames none.
         """
+        only = {"feed.only": json.dumps(self.only, sort_keys=True)} if self.only else {}
         if self.item:
-            return {"feed.item": self.item[0]}
-        return {} if self.lines == "items[]" else {"feed.lines": self.lines}
+            return {"feed.item": self.item[0]} | only
+        return only if self.lines == "items[]" else {"feed.lines": self.lines} | only
+
+
+class SourceSettings(FeedSettings):
+    """One of several feeds: a topic, with any setting of `[feed]`."""
+
+    topic: TopicName = Field(description="Where this source's messages arrive.")
+
+
+class Input(NamedTuple):
+    """A topic that is counted, with its mapping and the name of its source, if it has one."""
+
+    topic: str
+    feed: FeedSettings
+    source: str = ""
 
 
 class CatalogueSettings(Section):

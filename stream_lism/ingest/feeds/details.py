@@ -64,7 +64,7 @@ def versions(
     for flags in map(rows.column, () if feed.names_orders else layout.cancelled):
         if not is_empty(flags):
             is_order |= np.fromiter((flag is not None for flag in flags), bool, len(rows))
-    if is_empty(given) and not is_order.any():
+    if is_empty(given) and not (feed.names_orders or is_order.any()):
         return None, {}
     numbers, faults = _numbers(given, as_times=feed.version == feed.time)
     for path, values in feed.stages.items():

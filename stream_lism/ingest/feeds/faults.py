@@ -8,10 +8,6 @@ MAX_MESSAGE_BYTES = 8 << 20
 # Always read. The parser gives up at the interpreter's recursion limit, which is well above this.
 SAFE_NESTING = 200
 
-# For each partition of a line feed.
-MAX_OPEN_BASKETS = 20_000
-MAX_OPEN_LINES = 200_000
-
 Value = TypeVar("Value")
 Result = TypeVar("Result")
 

@@ -44,7 +44,7 @@ class Layout:
     filter_parser: msgspec.json.Decoder[Any]
 
 
-def compile_layout(feed: FeedSettings) -> Layout:
+def compile_layout(feed: FeedSettings, *, rows_change: bool = False) -> Layout:
     """Raises SettingsError for paths that cannot be read together."""
     lines = "" if feed.one_line_per_message else feed.lines.removesuffix("[]") + "[]"
     baskets = split_at_list(lines)[0]
@@ -53,6 +53,9 @@ def compile_layout(feed: FeedSettings) -> Layout:
     only, end, cancelled = map(_conditions, (feed.only, feed.end, feed.cancelled))
     in_line = f"{lines}." if lines else ""
     basket_filter = {path: only[path] for path in only if not path.startswith(in_line or ".")}
+    if rows_change:
+        # A row that stops meeting a condition must leave its order, so it cannot be skipped.
+        basket_filter = {path: only[path] for path in only if path.startswith("source.")}
     line_filter = {path.removeprefix(in_line): only[path] for path in only.keys() - basket_filter}
     if line_filter and not feed.item:
         raise SettingsError("feed.only can test the fields of a line only if feed.item is set")
@@ -63,7 +66,7 @@ def compile_layout(feed: FeedSettings) -> Layout:
     # What only describes a basket may have any type: a wrong one is no reason to lose the basket.
     of_items = [*feed.amounts, *_paths(categories)]
     of_basket: list[tuple[Sequence[str], Any]] = [
-        (feed.id, Id),
+        ([*feed.id, *feed.line_id], Id),
         ([*feed.time, *feed.version, *feed.stages], str | float | None),
         ([NAMES] if feed.is_plain else [], dict[str, Scalar] | None),
         ([PROPERTIES] if feed.is_plain else [], Any),

@@ -1,10 +1,11 @@
 """The items that each row's lines say were bought, with their amounts, names and categories."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,18 +38,23 @@ from stream_lism.settings.feed import FeedSettings
 
 # What Square and Shopify call the one variant of a product that has no others.
 _ONLY_VARIANTS = BLANKS | {"Regular", "Default Title"}
+_has_a_digit = re.compile(r"\d").search
 
 
 class Bought(NamedTuple):
-    """A basket for each row, and the reason for each row that is at fault."""
+    """A basket for each row, and the reason for each row that is at fault.
+
+    In a line feed a row holds its item even if it `buys` nothing, to tell which line it is.
+    """
 
     baskets: Baskets
+    buys: Mask
     faults: Faults
 
 
 def is_placeholder(value: object) -> bool:
     """Whether text such as "(not set)" stands for a missing id. A feed's ids may start at 0."""
-    return isinstance(value, str) and not value.isdigit() and is_stand_in(value)
+    return isinstance(value, str) and not _has_a_digit(value) and is_stand_in(value)
 
 
 def listed_items(rows: Rows, counted: Mask, feed: FeedSettings, layout: Layout) -> Bought:
@@ -79,7 +85,7 @@ def listed_items(rows: Rows, counted: Mask, feed: FeedSettings, layout: Layout) 
         baskets = replace(baskets, categories=described(layout.categories, "category"))
     if feed.amounts and not is_empty(paid := rows.column(feed.amounts[0])):
         baskets = replace(baskets, amounts=_listed_amounts(baskets, paid) * feed.amount_scale)
-    return Bought(baskets, packed.rejected | faults)
+    return Bought(baskets, baskets.sizes > 0, packed.rejected | faults)
 
 
 def mapped_items(
@@ -100,11 +106,8 @@ def mapped_items(
         for row in owners[bought & unreadable].tolist():
             faults[row] = f"`{' or '.join(feed.quantity)}` is not a number"
         bought &= positive
-    if not bought.all():
-        lines, owners = (
-            list(map(lines.__getitem__, np.flatnonzero(bought).tolist())),
-            owners[bought],
-        )
+    if layout.lines and not bought.all():
+        lines, owners = list(compress(lines, bought.tolist())), owners[bought]
 
     at_path = partial(column, lines, missing=ABSENT)
     distinct, codes = coded(first_given(feed.item, at_path, len(lines), is_placeholder))
@@ -114,7 +117,7 @@ def mapped_items(
         values[code := distinct.index(ABSENT)] = None
         absent = codes == code
         for row in np.setdiff1d(owners[absent], owners[~absent]).tolist():
-            if not ends[row]:
+            if not ends[row] and (layout.lines or bought[row]):
                 faults[row] = f"no line has `{' or '.join(feed.item)}`"
     if len(feed.item) > 1 and feed.item[-1] in feed.name:
         # A line that has only a name may be a tip, or another charge that is no product.
@@ -130,7 +133,8 @@ def mapped_items(
         names=by_item({NAMES: _line_names(lines, feed)}).get(NAMES, {}),
         categories=by_item({name: _given(lines, own) for name, own in paths.items()}),
     )
-    return Bought(baskets, packed.rejected | faults)
+    buys = baskets.sizes > 0
+    return Bought(baskets, buys if layout.lines else buys & bought, packed.rejected | faults)
 
 
 def _given(lines: list[Any], paths: Sequence[str]) -> list[Any]:

@@ -1,13 +1,14 @@
 """From JSON payloads to baskets, by a feed's mapping."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
-from stream_lism.baskets.batch import Baskets, Floats, Mask
+from stream_lism.baskets.batch import Baskets, Mask
 from stream_lism.baskets.ragged import Integers
 from stream_lism.ingest.feeds import details
 from stream_lism.ingest.feeds.faults import (
@@ -24,55 +25,41 @@ from stream_lism.ingest.feeds.paths import column
 from stream_lism.ingest.feeds.rows import Rows, meeting
 from stream_lism.ingest.rules.ids import ids_of
 from stream_lism.ingest.rules.times import seconds_of
-from stream_lism.model.records import Record
 from stream_lism.settings.feed import FeedSettings
 
 PARSE_ERRORS = (msgspec.DecodeError, ValueError, RecursionError)
 
 
-class Reject(NamedTuple):
-    """A record that cannot be counted. The reason holds none of its content."""
-
-    record: Record
-    reason: str
-
-
-@dataclass(frozen=True)
-class Decoded:
-    """Non-empty baskets, each with the offset and time in seconds of the record that completed it.
-
-    `ignored` counts the messages that were filtered out or held no purchase. `warnings` point to
-    a likely mistake in the feed or its settings; a decoder gives each one once.
-    """
-
-    baskets: Baskets
-    offsets: Integers
-    arrivals: Floats
-    rejects: Sequence[Reject] = ()
-    tombstones: int = 0
-    ignored: int = 0
-    warnings: Sequence[str] = ()
-
-
-@dataclass(frozen=True)
-class Read:
+class Read(NamedTuple):
     """A batch of payloads as baskets, which may be empty, and the reason for each rejected one.
 
-    Basket `i` came from payload `sources[i]`, which is an end marker if `ends[i]`.
+    Basket `i` came from payload `sources[i]`. `buys`, `ends` and `line_ids` say whether it is a
+    purchase or an end marker, and in a line feed which line it is.
     """
 
     baskets: Baskets
     sources: Integers
+    buys: Mask
     ends: Mask
+    line_ids: NDArray[np.object_]
     faults: Faults
+
+    def without(self, faults: Faults) -> "Read":
+        """One bad basket rejects its whole message, so that sending it again counts none twice."""
+        if not faults:
+            return self
+        good = ~np.isin(self.sources, list(faults))
+        columns = (own[good] for own in (self.sources, self.buys, self.ends, self.line_ids))
+        return Read(self.baskets.keep(good), *columns, self.faults | faults)  # type: ignore[call-arg]
 
 
 class MessageReader:
     """Parses each payload once, and then works on whole columns."""
 
-    def __init__(self, feed: FeedSettings) -> None:
+    def __init__(self, feed: FeedSettings, *, rows_change: bool = False) -> None:
+        """With `rows_change`, each message is the latest state of a row in a database."""
         self._feed = feed
-        self._layout = compile_layout(feed)
+        self._layout = compile_layout(feed, rows_change=rows_change)
 
     def read(self, payloads: Sequence[bytes]) -> Read:
         layout, feed = self._layout, self._feed
@@ -87,12 +74,13 @@ class MessageReader:
         counted = counted[wanted] & ~cancelled
 
         if feed.item:
-            baskets, row_faults = mapped_items(rows, counted, ends, feed, layout)
+            baskets, buys, row_faults = mapped_items(rows, counted, ends, feed, layout)
         else:
-            baskets, row_faults = listed_items(rows, counted, feed, layout)
+            baskets, buys, row_faults = listed_items(rows, counted, feed, layout)
         times, time_faults = seconds_of(rows.given(feed.time))
         ids, id_faults = ids_of(list(map(rows.column, feed.id)), len(rows))
         versions, version_faults = details.versions(rows, cancelled, feed, layout)
+        line_ids = ids_of([rows.given(feed.line_id)] if feed.line_id else [], len(rows))[0]
         if feed.one_line_per_message:
             id_faults = lacking(" or ".join(feed.id), ids.tolist()) | id_faults
         elif versions is not None:
@@ -115,9 +103,7 @@ class MessageReader:
             versions=versions,
             cancelled=None if versions is None else cancelled,
         )
-        # One bad basket rejects its whole message, so that sending it again counts none twice.
-        good = ~np.isin(rows.sources, list(faults))
-        return Read(baskets.keep(good), rows.sources[good], ends[good], faults)
+        return Read(baskets, rows.sources, buys, ends, line_ids, {}).without(faults)
 
     def _parse(self, payloads: Sequence[bytes]) -> tuple[list[Any], Iterable[int], Faults]:
         """The messages, the positions that gave none, and the reasons to reject those."""

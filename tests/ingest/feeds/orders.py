@@ -97,6 +97,21 @@ def ga4_request(*events):
     return {"client_id": "1841207.1772357000", "timestamp_micros": stamp, "events": list(events)}
 
 
+def ga4_exported(event, seconds):
+    """The event as a row of BigQuery's export, whose JSON writes integers as text."""
+    params = event["params"]
+    blank = dict.fromkeys(["string_value", "int_value", "double_value"])
+    return {
+        "event_timestamp": str(seconds * 10**6),
+        "event_name": event["name"],
+        "event_params": [{"key": "affiliation", "value": blank | {"string_value": "Web"}}],
+        "user_id": None,
+        "user_pseudo_id": "1841207.1772357000",
+        "ecommerce": {"transaction_id": params["transaction_id"], "purchase_revenue": 9.0},
+        "items": [item | {"quantity": str(item["quantity"])} for item in params["items"]],
+    }
+
+
 def segment_call(event, **properties):
     return {
         "type": "track",
@@ -111,7 +126,12 @@ def segment_call(event, **properties):
 
 
 def debezium_event(op, order_id, product_id, quantity=1, milliseconds=0):
-    row = {"id": 9_001, "order_id": order_id, "product_id": product_id, "quantity": quantity}
+    row = {
+        "id": 9_000 + product_id,
+        "order_id": order_id,
+        "product_id": product_id,
+        "quantity": quantity,
+    }
     changed = MARCH_FIRST * 1000 + milliseconds
     return {
         "before": row if op in "ud" else None,

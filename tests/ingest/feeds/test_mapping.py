@@ -4,7 +4,7 @@ from stream_lism.ingest.feeds.decoder import FeedDecoder
 from stream_lism.model.errors import SettingsError
 from stream_lism.settings.feed import FeedSettings
 from tests.ingest.feeds import orders
-from tests.ingest.feeds.feeding import decode, pair_counts, reasons
+from tests.ingest.feeds.feeding import counted, decode, described, pair_counts, reasons
 
 LINES = {"lines": "cart.lines", "item": "sku", "quantity": "n"}
 
@@ -84,6 +84,22 @@ def test_a_purchase_of_the_wrong_shape_is_rejected_not_filtered():
     assert "`$.properties.products`" in reasons(decoded)[0]
 
 
+def test_another_feeds_version_is_not_taken_for_an_orders_until_it_is_mapped():
+    sales = [cart({"sku": item}, id=7, version="1.0") for item in ("tea", "jam")]
+    assert len(counted(decode(*sales, **LINES))) == 2
+    assert len(counted(decode(*sales, **LINES, version="version"))) == 1
+
+
+def test_a_lines_amount_is_its_total_or_else_its_price_times_its_quantity():
+    lines = [
+        {"sku": "tea", "n": 2, "each": "150"},
+        {"sku": "tea", "sum": 50, "each": 1},
+        {"sku": 7},
+    ]
+    decoded = decode(cart(*lines), **LINES, amounts="sum", price="each", amount_scale=0.01)
+    assert described(decoded.baskets) == [(None, None, {"tea": 3.5})]
+
+
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
@@ -100,6 +116,7 @@ def test_a_purchase_of_the_wrong_shape_is_rejected_not_filtered():
         ({"envelope": "data", "id": "data.id"}, "leave it out"),
         ({"only": {"items[].void": False}}, "feed.item"),
         ({"quantity": "n"}, "need feed.item"),
+        ({"line_id": "n"}, "line_id needs"),
         ({"one_line_per_message": True}, "needs feed.id and feed.item"),
         ({"end": {"last": True}}, "needs feed.one_line_per_message"),
         ({"format": "avro"}, "feed.registry.url"),

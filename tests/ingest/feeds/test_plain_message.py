@@ -1,14 +1,18 @@
 import math
 import unicodedata
 
+import msgspec
 import pytest
 
 from stream_lism.ingest.feeds.faults import MAX_MESSAGE_BYTES, SAFE_NESTING
 from stream_lism.model.items import MAX_BASKET_ITEMS
+from stream_lism.service.producer import plain_baskets
 from tests.ingest.feeds.feeding import (
     MARCH_FIRST,
+    counted,
     decode,
     decoder,
+    described,
     pair_counts,
     reasons,
     record,
@@ -46,7 +50,7 @@ def test_punctuation_and_emoji_stay_intact():
 
 def test_bad_messages_and_a_tombstone_cost_only_their_own_place():
     decoded = decode(GOOD, b'{"items": ["tea", "ja', b'{"items": ["t\xe9"]}', None, GOOD)
-    assert decoded.offsets.tolist() == [0, 4]
+    assert decoded.offsets[decoded.baskets.sizes > 0].tolist() == [0, 4]
     assert [reject.record.offset for reject in decoded.rejects] == [1, 2]
     assert "truncated" in reasons(decoded)[0]
     assert "UTF-8" in reasons(decoded)[1]
@@ -96,6 +100,8 @@ BAD = {
     "unreadable time": ({"ts": "SECRET", **GOOD}, "neither ISO 8601"),
     "ambiguous date": ({"ts": "01/02/2026", **GOOD}, "neither ISO 8601"),
     "digits that are no number": ({"ts": "²²", **GOOD}, "neither ISO 8601"),
+    "unreadable version": ({"id": 1, "version": "SECRET", **GOOD}, "no number or time"),
+    "cancellation of no order": ({"cancelled": True, "shopper": "SECRET"}, "has no `id`"),
     "bad names": ({"names": {"SECRET": []}, **GOOD}, "`$.names"),
     "deep nesting": (b'{"items": ["a"], "x": ' + b"[" * 200_000, "nested more than"),
     "too large": (b'{"items": ["a"]}' + b" " * MAX_MESSAGE_BYTES, "bytes; the limit is"),
@@ -171,6 +177,68 @@ def test_names_follow_their_items_through_cleaning():
     names = {"7": " Green tea ", " j1 ": "Jam", "unsold": "Not here", "x": None, "y": "n" * 900}
     decoded = decode({"items": [7, " j1 ", "x", "y"], "names": names}, GOOD)
     assert decoded.baskets.names == {"7": "Green tea", "j1": "Jam", "y": "n" * 500}
+
+
+def test_a_basket_has_its_shopper_attributes_amounts_and_categories():
+    details = {
+        "shopper": 204,
+        "attributes": {"store": 367, "channel": " web", "gift": True, "note": {"a": 1}},
+        "amounts": {"tea": 3.5, " 7": "2,20", "unsold": 9},
+        "categories": {"tea": {"aisle": "Drinks", "shelf": "Tea"}, "7": "Spreads"},
+    }
+    baskets = decode({"items": ["tea", "tea", 7, "egg"]} | details, GOOD).baskets
+    attributes = {"store": "367", "channel": "web", "gift": "true"}
+    assert described(baskets) == [("204", attributes, {"7": 2.2, "tea": 3.5}), (None, None, None)]
+    assert baskets.categories == {
+        "category": {"7": "Spreads"},
+        "aisle": {"tea": "Drinks"},
+        "shelf": {"tea": "Tea"},
+    }
+
+
+@pytest.mark.parametrize("odd", ["Guest", 0, "", [1], {}, None])
+def test_a_stand_in_or_a_detail_of_another_shape_costs_no_basket(odd):
+    decoded = decode(GOOD | dict.fromkeys(["shopper", "attributes", "amounts", "categories"], odd))
+    assert (described(decoded.baskets), decoded.rejects) == ([(None, None, None)], [])
+
+
+@pytest.mark.parametrize(
+    "versions", [(9, 10), ("9", "10"), ("2026-03-01T10:00:00+02:00", "2026-03-01T09:00:00Z")]
+)
+def test_a_version_is_a_number_or_a_time(versions):
+    old, new = (
+        {"id": 1, "version": own, "items": [item]} for own, item in zip(versions, "ab", strict=True)
+    )
+    assert list(counted(decode(new, old))) == list(counted(decode(old), decode(new))) == [["b"]]
+
+
+def test_a_cancellation_needs_only_the_id_and_takes_back_a_basket_with_no_version():
+    decoded = decode({"id": 1, "cancelled": True}, {"id": 1, **GOOD}, {"id": 2, **GOOD})
+    assert (counted(decoded).ids.tolist(), decoded.ignored, decoded.rejects) == (["2"], 0, [])
+
+
+@pytest.mark.parametrize("key", [b"7", b'"7"', b'{"id": 7}'])
+def test_a_tombstone_ends_an_order_but_not_a_receipt_whose_number_may_come_again(key):
+    def left(**fields):
+        log = [record(0, {"id": 7, **GOOD, **fields}, key=key), record(1, None, key=key)]
+        return len(counted(decoder().decode(log)))
+
+    assert (left(version=1), left()) == (0, 1)
+
+
+def test_confluents_json_schema_framing_needs_no_registry():
+    decoded = decode(b'\0\0\0\0{{"items": ["tea", "jam"]}', GOOD)
+    assert (pair_counts(decoded), decoded.rejects) == ({("jam", "tea"): 2}, [])
+
+
+def test_what_produce_sends_reads_back_the_same():
+    first = {"id": "a", "version": 2, "shopper": "c", "attributes": {"store": "1"}, **GOOD}
+    facts = {"amounts": {"jam": 2.0}, "properties": {"tea": {"brand": "B"}}, "names": {"tea": "T"}}
+    more = [{"id": "b", "cancelled": True}, {"id": "c", "cancelled": False, **GOOD}, GOOD]
+    sent = list(plain_baskets(decode(first | facts | {"categories": {"jam": "J"}}, *more).baskets))
+    assert msgspec.to_builtins(sent[0]).items() >= (facts | {"version": 2}).items()
+    assert [own.cancelled for own in sent] == [None, True, False, None]
+    assert list(plain_baskets(decode(*map(msgspec.json.encode, sent)).baskets)) == sent
 
 
 def test_the_lines_of_a_file_are_numbered_from_the_first_offset():

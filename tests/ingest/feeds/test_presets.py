@@ -1,4 +1,3 @@
-import math
 import tomllib
 from pathlib import Path
 from typing import get_args
@@ -7,7 +6,13 @@ import pytest
 
 from stream_lism.settings.feed import FeedSettings, Preset
 from tests.ingest.feeds import orders
-from tests.ingest.feeds.feeding import MARCH_FIRST, decode, decoder, pair_counts, records
+from tests.ingest.feeds.feeding import (
+    MARCH_FIRST,
+    counted,
+    decode,
+    described,
+    pair_counts,
+)
 
 CONFIG = Path(__file__).parents[3] / "config"
 
@@ -26,39 +31,53 @@ def test_a_setting_overrides_its_preset():
 
 def test_shopify():
     tea, jam = orders.shopify_line(811, "Tea"), orders.shopify_line(822, "Jam", 2)
-    hamper = orders.shopify_line(None, "Hamper", sku="HAMPER")
-    tip, removed = orders.shopify_line(None, "Tip"), orders.shopify_line(833, "Scone", 0)
+    hamper, mug = (
+        orders.shopify_line(None, "Hamper", sku="HAMPER"),
+        orders.shopify_line(None, "Mug"),
+    )
+    tip, removed = orders.shopify_line(None, "Tip"), orders.shopify_line(833, "Scone")
+    del jam["current_quantity"]
+    removed["current_quantity"] = 0
     order = orders.shopify_order(5_820_982_911_946, [tea, jam, hamper, tip, removed])
     decoded = decode(
         order,
-        order | {"updated_at": "2026-03-01T05:00:00-05:00"},
-        {"order": orders.shopify_order(2, [tea, jam])},
+        order | {"updated_at": "2026-03-01T05:00:00-05:00", "source_name": "web"},
+        {"order": orders.shopify_order(6, [tea, mug], customer=None)},
         orders.shopify_order(3, [tea, jam], test=True),
         orders.shopify_order(4, [tea, jam], cancelled_at="2026-03-01T05:00:00-05:00"),
         orders.shopify_order(5, [tip]),
+        {"id": 88, "order_id": 6, "refund_line_items": [{"line_item": tea}]},
         preset="shopify",
     )
-    assert pair_counts(decoded) == {("811", "822"): 2, ("811", "HAMPER"): 1, ("822", "HAMPER"): 1}
-    assert decoded.baskets.names == {"811": "Tea", "822": "Jam", "HAMPER": "Hamper"}
-    assert (decoded.baskets.ids[0], decoded.baskets.times[0]) == ("5820982911946", MARCH_FIRST)
+    baskets = counted(decoded)
+    assert list(baskets) == [["811", "822", "HAMPER"], ["811", "Mug"]]
+    assert described(baskets) == [
+        ("7001122334", {"channel": "web"}, {"811": 4.5, "822": 9, "HAMPER": 4.5}),
+        ("customer@example.com", None, {"811": 4.5, "Mug": 4.5}),
+    ]
+    assert baskets.names == {"811": "Tea", "822": "Jam", "HAMPER": "Hamper", "Mug": "Mug"}
+    assert (baskets.ids[0], baskets.times[0]) == ("5820982911946", MARCH_FIRST)
     assert (decoded.ignored, decoded.rejects) == (3, [])
 
 
 def test_square():
-    tea, cheese = orders.square_line("TEA7", "Tea"), orders.square_line("CHS2", "Cheese", "0.35")
+    tea, cheese = orders.square_line("TEA7", "Tea"), orders.square_line("CHS2", "Cheese", "0.5")
+    large = orders.square_line("TEA8", "Tea") | {"variation_name": "Large"}
     custom = orders.square_line(None, None)
     decoded = decode(
-        orders.square_order("a", line_items=[tea, cheese, custom]),
+        orders.square_order("a", line_items=[tea, cheese, custom], customer_id="C1"),
         {"order": orders.square_order("b", line_items=[tea, cheese])},
         orders.square_order("c", "OPEN", line_items=[tea, cheese]),
         orders.square_order("d", returns=[{"return_line_items": [tea, cheese]}]),
         orders.square_order("e", line_items=[custom]),
-        orders.square_order("f", line_items=[tea, cheese | {"quantity": "0"}]),
+        orders.square_order("f", line_items=[large, cheese | {"quantity": "0"}]),
         preset="square",
     )
+    baskets = counted(decoded)
     assert pair_counts(decoded) == {("CHS2", "TEA7"): 2}
-    assert decoded.baskets.names == {"TEA7": "Tea", "CHS2": "Cheese"}
-    assert set(decoded.baskets.times) == {MARCH_FIRST}
+    assert baskets.names == {"TEA7": "Tea", "TEA8": "Tea (Large)", "CHS2": "Cheese"}
+    assert described(baskets)[0] == ("C1", {"store": "L8XQ2M0R5T1VA"}, {"CHS2": 2.25, "TEA7": 4.5})
+    assert set(baskets.times) == {MARCH_FIRST}
     assert (decoded.ignored, decoded.rejects) == (3, [])
 
 
@@ -81,6 +100,23 @@ def test_ga4():
     assert (decoded.offsets.tolist(), decoded.ignored, decoded.rejects) == ([0, 0], 1, [])
 
 
+def test_ga4_from_bigquery_with_its_stand_ins():
+    def purchase(order, *items):
+        event = orders.ga4_event("purchase", order, *items)
+        event["params"]["items"][0] |= {"item_id": "(not set)", "item_category": "Drinks"}
+        return orders.ga4_exported(event, MARCH_FIRST)
+
+    rows = purchase("T1", "tea", "jam"), purchase("(not set)", "tea"), purchase("(not set)", "egg")
+    baskets = counted(decode(*rows, preset="ga4"))
+    assert sorted(baskets) == [["Egg"], ["Tea"], ["Tea", "jam"]]
+    assert described(baskets)[2] == (
+        "1841207.1772357000",
+        {"store": "Web"},
+        {"Tea": 4.5, "jam": 4.5},
+    )
+    assert baskets.categories == {"category": {"Tea": "Drinks", "Egg": "Drinks"}}
+
+
 def test_segment():
     products = [
         {"product_id": "507f", "sku": "45-32", "name": "Tea", "price": 4.5, "quantity": 1},
@@ -95,28 +131,9 @@ def test_segment():
     )
     assert pair_counts(decoded) == {("46-32", "507f"): 1}
     assert decoded.baskets.names == {"507f": "Tea", "46-32": "Jam"}
+    assert described(decoded.baskets) == [("6f1e2d", None, {"46-32": 3, "507f": 4.5})]
     assert (decoded.baskets.ids[0], decoded.baskets.times[0]) == ("o-1", MARCH_FIRST)
     assert (decoded.ignored, decoded.rejects) == (3, [])
-
-
-@pytest.mark.parametrize("with_schema", [False, True])
-def test_debezium(with_schema):
-    events = [
-        orders.debezium_event("r", 1, 101),
-        orders.debezium_event("c", 2, 101, milliseconds=5),
-        orders.debezium_event("r", 1, 102, milliseconds=9),
-        orders.debezium_event("u", 1, 103),
-        orders.debezium_event("c", 2, 104, quantity=-1),
-        orders.debezium_event("c", 2, 102, milliseconds=7),
-        orders.debezium_event("d", 2, 102),
-    ]
-    if with_schema:
-        events = [{"schema": {"type": "struct", "fields": []}, "payload": each} for each in events]
-    feed = decoder(preset="debezium")
-    decoded, closed = feed.decode(records([*events, None])), feed.close_idle(math.inf)
-    assert pair_counts(decoded, closed) == {("101", "102"): 2}
-    assert closed.baskets.times.tolist() == [MARCH_FIRST, MARCH_FIRST + 0.005]
-    assert (decoded.ignored, decoded.tombstones, decoded.rejects) == (3, 1, [])
 
 
 def test_till_lines():
@@ -130,6 +147,6 @@ def test_till_lines():
         preset="till-lines",
     )
     assert pair_counts(decoded) == {("jam", "tea"): 1, ("soap", "sponge"): 1}
-    assert decoded.baskets.ids.tolist() == ["12/3/4471", "12/4/4471"]
+    assert counted(decoded).ids.tolist() == ["12/3/4471", "12/4/4471"]
     assert decoded.baskets.names["sponge"] == "Sponge"
     assert decoded.rejects == []

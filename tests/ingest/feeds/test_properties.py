@@ -1,7 +1,6 @@
 """Seeded properties: nothing breaks the decoder, and batches and restarts change nothing."""
 
 import json
-import math
 import random
 from itertools import pairwise
 
@@ -9,13 +8,23 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stream_lism.ingest.feeds import assembly
-from tests.ingest.feeds import orders
-from tests.ingest.feeds.feeding import MARCH_FIRST, decode, decoder, record, records, rows
+from tests.ingest.feeds import orders, streams
+from tests.ingest.feeds.feeding import (
+    MARCH_FIRST,
+    counted,
+    decode,
+    decoder,
+    described,
+    record,
+    records,
+    rows,
+)
 
 TEA, JAM = orders.shopify_line(1, "Tea"), orders.shopify_line(None, "Jam", sku="J")
 SAMPLES = {
-    None: {"id": "r", "ts": "2026-03-01T09:30:00Z", "items": ["a", 7], "names": {"a": "A"}},
+    None: {"id": "r", "ts": "2026-03-01T09:30:00Z", "items": ["a", 7], "names": {"a": "A"}}
+    | {"shopper": "c", "attributes": {"store": 1}, "amounts": {"a": 2}, "version": 1}
+    | {"cancelled": False, "categories": {"a": {"aisle": "A"}}},
     "shopify": orders.shopify_order(1, [TEA, JAM]),
     "square": {"order": orders.square_order("a", line_items=[orders.square_line("T", "Tea")])},
     "ga4": orders.ga4_request(*(orders.ga4_event("purchase", n, "a", "b") for n in (1, 2))),
@@ -50,16 +59,15 @@ def damaged(sample, rng):
     return bytes(payload[: rng.randrange(len(payload))] if rng.random() < 0.05 else payload)
 
 
+def in_batches(log, cuts, **feed):
+    """A log cut into batches, with a new decoder for each."""
+    return [decoder(**feed).decode(log[a:b]) for a, b in pairwise([0, *sorted(cuts), len(log)])]
+
+
 def outcome(log, cuts, **feed):
-    """All that comes of a log cut into batches, with a new decoder for each."""
-    state, parts = b"", []
-    for start, end in pairwise([0, *sorted(cuts), len(log)]):
-        restarted = decoder(state, **feed)
-        parts.append(restarted.decode(log[start:end]))
-        state = restarted.state()
-    parts.append(decoder(state, **feed).close_idle(math.inf))
+    parts = in_batches(log, cuts, **feed)
     return (
-        [row for part in parts for row in rows(part)],
+        [row for part in parts for row in zip(rows(part), described(part.baskets), strict=True)],
         [reject for part in parts for reject in part.rejects],
         sum(part.ignored for part in parts),
         sum(part.tombstones for part in parts),
@@ -80,8 +88,8 @@ def test_a_damaged_message_means_the_same_alone_as_in_a_batch(preset):
 @given(st.lists(st.binary(max_size=20) | st.none(), max_size=8))
 def test_every_record_is_accounted_for(payloads):
     decoded = decode(*payloads, {"items": ["tea"]})
-    counted = len(decoded.baskets) + len(decoded.rejects) + decoded.ignored + decoded.tombstones
-    assert counted == len(payloads) + 1
+    others = len(decoded.rejects) + decoded.ignored + decoded.tombstones
+    assert len(counted(decoded)) + others == len(payloads) + 1
 
 
 @settings(derandomize=True, deadline=None, max_examples=100, database=None)
@@ -92,44 +100,12 @@ def test_a_basket_is_the_set_of_its_trimmed_items(lists):
     assert list(decoded.baskets) == [sorted(items) for items in expected if items]
 
 
-def random_till_log(rng, steps):
-    seconds, log = 0, []
-    for offset in range(150):
-        seconds += rng.choice(steps)
-        line = orders.till_line(
-            rng.randrange(6),
-            rng.choice(["tea", "jam", "egg", "ham", "fig", None]),
-            quantity=rng.choice([1, 1, 1, -1]),
-            last=rng.random() < 0.1,
-            time=rng.choice([None, MARCH_FIRST + rng.randrange(100)]),
-        )
-        log.append(record(offset, rng.choices([line, None, b"{"], [20, 1, 1])[0], seconds))
-    return log
-
-
-@pytest.mark.parametrize("seed", range(30))
-def test_any_cut_of_a_line_feed_with_restarts_gives_the_same_baskets(seed, monkeypatch):
-    rng = random.Random(seed)
-    monkeypatch.setattr(assembly, "MAX_OPEN_BASKETS", rng.choice([3, 100]))
-    monkeypatch.setattr(assembly, "MAX_OPEN_LINES", rng.choice([6, 100]))
-    log = random_till_log(rng, steps=[0, 0, 1, 20, 60, 130, -150])
-    whole = outcome(log, [], preset="till-lines")
-    assert len(whole[0]) > 10
-    assert outcome(log, rng.sample(range(150), rng.randrange(1, 40)), preset="till-lines") == whole
-
-
-@pytest.mark.parametrize("seed", range(10))
-def test_assembled_baskets_are_each_receipts_runs_of_lines(seed):
-    log = random_till_log(random.Random(seed), steps=[0, 1, 20, 60])
-    runs, latest = [], {}
-    for each in log:
-        if each.value not in (None, b"{"):
-            line = json.loads(each.value)
-            items, until = latest.get(line["receipt"], (None, 0))
-            if each.timestamp > until:
-                runs.append(items := set())
-            if line["sku"] and line["quantity"] > 0:
-                items.add(line["sku"])
-            latest[line["receipt"]] = items, 0 if line["last"] else each.timestamp + 120_000
-    assembled = [items for _, _, items, *_ in outcome(log, [], preset="till-lines")[0]]
-    assert sorted(assembled) == sorted(sorted(items) for items in runs if items)
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("preset", streams.PRESETS)
+def test_any_interleaving_and_batching_of_a_vendors_stream_gives_the_final_states(preset, seed):
+    stream, rng = streams.stream(preset, seed), random.Random(seed)
+    log = [record(at, value, at, key) for at, (key, value) in enumerate(stream.messages)]
+    parts = in_batches(log, rng.sample(range(len(log)), 8), preset=preset)
+    assert sorted(counted(*parts)) == stream.baskets
+    assert not any(part.rejects for part in parts)
+    assert sum(part.ignored for part in parts) >= stream.others
