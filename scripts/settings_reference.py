@@ -12,6 +12,7 @@ from typing import get_args, get_origin
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
+from stream_lism.settings.feed import FeedSettings, SourceSettings
 from stream_lism.settings.loading import Settings
 from stream_lism.settings.section import Section
 
@@ -28,20 +29,25 @@ def sections(
     model: type[Section] = Settings, name: str = ""
 ) -> Iterator[tuple[str, dict[str, FieldInfo]]]:
     groups = {}
-    for key, field in model.model_fields.items():
+    # A source has every setting of [feed] too, and those are listed once.
+    inherited = FeedSettings.model_fields if model is SourceSettings else {}
+    fields = {key: field for key, field in model.model_fields.items() if key not in inherited}
+    for key, field in fields.items():
         # A mapping of groups has one for each name that the user chooses.
         is_mapping = get_origin(field.annotation) is dict
         *names, kind = get_args(field.annotation) if is_mapping else [field.annotation]
         if isinstance(kind, type) and issubclass(kind, Section):
             groups[key] = f"{name}.{key}{'.NAME' if names else ''}".lstrip("."), kind
     if name:
-        own = model.model_fields.items()
+        own = fields.items()
         yield name, {field.alias or key: field for key, field in own if key not in groups}
     for title, group in groups.values():
         yield from sections(group, title)
 
 
 def default_of(field: FieldInfo) -> str:
+    if field.is_required():
+        return ""
     value = to_jsonable_python(field.get_default(call_default_factory=True))
     # With these separators, a JSON object is also an inline table of TOML.
     return "" if value is None else json.dumps(value, separators=(", ", " = "))

@@ -27,10 +27,19 @@ PANEL = "Baskets"
 commands.add_typer(dead_letters, name="dead-letters", rich_help_panel=PANEL)
 _ROWS_SHOWN = 10
 
+SourceOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Use the topic and mapping of this source.")
+]
+
 
 @commands.command(rich_help_panel=PANEL)
 @grouped
-def produce(file: FileArgument, reading: FileOptions, config: ConfigOption = None) -> None:
+def produce(
+    file: FileArgument,
+    reading: FileOptions,
+    source: SourceOption = None,
+    config: ConfigOption = None,
+) -> None:
     """Send a file's baskets to the input topic."""
     from stream_lism.ingest.files.outcome import counted
     from stream_lism.service import producer
@@ -38,7 +47,11 @@ def produce(file: FileArgument, reading: FileOptions, config: ConfigOption = Non
     if "catalogue" in reading.given:
         raise InputError("produce sends items as they are: give the consumers a [catalogue]")
     settings = settings_from(config, reading)
-    if not producer.reads_plain_baskets(settings.feed):
+    target = settings.input_of(source) if source else settings.inputs[0]
+    if target.source and not source and len(settings.sources) > 1:
+        raise InputError(f"choose a topic with --source: {', '.join(settings.sources)}")
+    kafka = settings.kafka.model_copy(update={"input_topic": target.topic})
+    if not producer.reads_plain_baskets(target.feed):
         raise SettingsError(
             "produce sends plain basket messages, which consumers with this [feed] mapping would "
             "not read. Use `mine` or `run FILE` on an export, or leave the mapping out."
@@ -46,8 +59,8 @@ def produce(file: FileArgument, reading: FileOptions, config: ConfigOption = Non
     with Output().waiting("Reading"):
         baskets = read_raw_baskets(file, settings)
     with servers(settings) as (broker, _), Output().progress("Sending", len(baskets)) as advance:
-        producer.produce(settings.kafka, broker, baskets, advance)
-    note(f"Sent {counted(len(baskets), 'basket')} to {settings.kafka.input_topic}.")
+        producer.produce(kafka, broker, baskets, advance)
+    note(f"Sent {counted(len(baskets), 'basket')} to {target.topic}.")
 
 
 @commands.command(rich_help_panel=PANEL)
@@ -62,6 +75,7 @@ def inspect(
     newest: Annotated[
         int, typer.Option(min=1, metavar="N", help="How many messages to read from each partition.")
     ] = 10_000,
+    source: SourceOption = None,
     config: ConfigOption = None,
 ) -> None:
     """Show the baskets as they are understood, and what would be rejected. Changes nothing."""
@@ -71,14 +85,15 @@ def inspect(
     from stream_lism.service.producer import plain_baskets, with_numbered_shoppers
 
     settings = settings_from(config, reading, level)
+    chosen = settings.input_of(source) if source else None
     if file is None:
-        from stream_lism.service.inspection import inspect_topic
+        from stream_lism.service.inspection import inspect_topics
 
         with servers(settings) as (broker, _):
-            found = inspect_topic(settings, broker, newest)
+            found = inspect_topics([chosen] if chosen else settings.inputs, broker, newest)
     else:
         with output.waiting("Inspecting"), step("Reading the file") as progress:
-            found = read_file(file, settings.files, settings.feed, progress)
+            found = read_file(file, settings.files, (chosen or settings).feed, progress)
     baskets = load_catalogue(settings.catalogue).apply(found.baskets)
     note(*found.notes)
     shown_baskets = plain_baskets(with_numbered_shoppers(baskets))
@@ -102,7 +117,7 @@ def list_letters(output: Output, config: ConfigOption = None) -> None:
 
     settings = settings_from(config)
     with servers(settings) as (broker, store):
-        letters = waiting_letters(settings.kafka, broker, store)
+        letters = waiting_letters(settings, broker, store)
         missing = read_status(store).rejected - len(letters)
     output.show(letters, _letter_cells)
     if missing > 0:
@@ -119,13 +134,12 @@ def resend(config: ConfigOption = None) -> None:
 
     settings = settings_from(config)
     with servers(settings) as (broker, store):
-        letters = waiting_letters(settings.kafka, broker, store)
+        letters = waiting_letters(settings, broker, store)
         sent = send_again(settings.kafka, broker, letters)
-    note(f"Sent {counted(sent, 'message')} to {settings.kafka.input_topic} again.")
-    if sent and settings.feed.one_line_per_message:
-        note("A line whose order is already counted makes a basket apart; `rebuild` rejoins them.")
+    topics = sorted({own.topic for own in letters} or {own.topic for own in settings.inputs})
+    note(f"Sent {counted(sent, 'message')} to {' and '.join(topics)} again.")
     if too_large := len(letters) - sent:
-        note(f"{too_large:,} were too large to keep; `rebuild` reads them from the input topic.")
+        note(f"{too_large:,} have no payload to send; `rebuild` reads them from the input topic.")
 
 
 def _basket_cells(basket: "PlainBasket") -> Cells:
@@ -144,4 +158,5 @@ def _basket_cells(basket: "PlainBasket") -> Cells:
 
 
 def _letter_cells(letter: "DeadLetter") -> Cells:
-    return {"Partition": letter.partition, "Offset": letter.offset, "Reason": letter.reason}
+    place = {"Topic": letter.topic, "Partition": letter.partition, "Offset": letter.offset}
+    return {**place, "Reason": letter.reason}

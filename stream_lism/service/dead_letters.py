@@ -1,7 +1,7 @@
 """Messages that could not be counted: setting them aside, listing them, sending them again."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from functools import cache
 from itertools import chain
@@ -11,14 +11,14 @@ from typing import NamedTuple
 import msgspec
 
 from stream_lism.model.records import Record
+from stream_lism.settings.loading import Settings
 from stream_lism.settings.servers import KafkaSettings
 from stream_lism.storage.kafka.broker import Broker, Message, read_to_end
 from stream_lism.storage.redis.connection import Store
 from stream_lism.storage.redis.ledger.commits import read_held
+from stream_lism.storage.redis.ledger.definition import read_feed
 
 ORIGIN_HEADER = "lism-origin"
-# With its encoding, a larger payload would not fit Kafka's default limit on a message.
-MAX_PAYLOAD_BYTES = 700_000
 # Older runs of rejected offsets are forgotten, and then only a rebuild counts their messages.
 _MAX_RANGES = 50_000
 _ANY_OFFSET = [0, 1 << 62]
@@ -118,52 +118,60 @@ def origin_of(record: Record) -> Origin | None:
     return None
 
 
-def dead_letter(topic: str, origin: Origin, record: Record, reason: str) -> Message:
-    fits = len(record.key or b"") + len(record.value or b"") <= MAX_PAYLOAD_BYTES
-    payload = (record.key, record.value) if fits else (None, None)
-    letter = DeadLetter(topic, *origin, reason, record.timestamp, *payload)
-    return Message(bytes(origin), msgspec.json.encode(letter))
+def dead_letter(topic: str, origin: Origin, record: Record, reason: str, limit: int) -> Message:
+    """A letter of at most `limit` bytes, which has no payload if that would not fit."""
+    letter = DeadLetter(topic, *origin, reason, record.timestamp, record.key, record.value)
+    message = Message(bytes(origin), msgspec.json.encode(letter))
+    if message.size <= limit:
+        return message
+    bare = msgspec.structs.replace(letter, key=None, value=None)
+    return Message(bytes(origin), msgspec.json.encode(bare))
 
 
-def waiting_letters(settings: KafkaSettings, broker: Broker, store: Store) -> list[DeadLetter]:
+def waiting_letters(settings: Settings, broker: Broker, store: Store) -> list[DeadLetter]:
     """The dead letters that have not been counted since, each once, with its latest reason."""
-    letters: dict[Origin, DeadLetter] = {}
-    if not broker.describe(settings.dead_letter_topic):
+    kafka, topics = settings.kafka, {own.topic for own in settings.inputs}
+    letters: dict[tuple[str, Origin], DeadLetter] = {}
+    if not broker.describe(kafka.dead_letter_topic):
         return []
-    for record in chain.from_iterable(read_to_end(broker.reader(settings.dead_letter_topic))):
+    for record in chain.from_iterable(read_to_end(broker.reader(kafka.dead_letter_topic))):
         # Another program may share the topic.
         with suppress(msgspec.DecodeError, UnicodeDecodeError):
             letter = msgspec.json.decode(record.value or b"", type=DeadLetter)
-            if letter.topic == settings.input_topic:
-                letters[letter.origin] = letter
-    partitions = broker.ensure(settings.input_topic, settings.input_partitions).partitions
+            if letter.topic in topics:
+                letters[letter.topic, letter.origin] = letter
+    sizes = {name: broker.ensure(name, kafka.input_partitions).partitions for name in topics}
+    definition = read_feed(store).definition
 
     @cache
-    def uncounted(partition: int) -> Uncounted:
-        return Uncounted(read_held(store, partition).get("uncounted", b""))
+    def uncounted(topic: str, partition: int) -> Uncounted:
+        held = read_held(store, definition.number(topic, partition))
+        return Uncounted(held.get("uncounted", b""))
 
     # If the topic was made again with fewer partitions, another one takes a partition's letters.
     return [
-        letters[own]
-        for own in sorted(letters)
-        if own in uncounted(own.partition) and own in uncounted(own.partition % partitions)
+        letters[topic, own]
+        for topic, own in sorted(letters)
+        if all(own in uncounted(topic, at) for at in (own.partition, own.partition % sizes[topic]))
     ]
 
 
-def send_again(settings: KafkaSettings, broker: Broker, letters: Iterable[DeadLetter]) -> int:
+def send_again(settings: KafkaSettings, broker: Broker, letters: Sequence[DeadLetter]) -> int:
     """Send each payload as it was, to the partition that knows whether it has been counted."""
-    partitions = broker.ensure(settings.input_topic, settings.input_partitions).partitions
-    messages = [
-        Message(
-            letter.key,
-            letter.value,
-            letter.partition % partitions,
-            letter.timestamp if letter.timestamp > 0 else None,
-            [(ORIGIN_HEADER, bytes(letter.origin))],
-        )
-        for letter in letters
-        if letter.value is not None
-    ]
+    kept = [letter for letter in letters if letter.value is not None]
     with closing(broker.writer()) as writer:
-        writer.send(settings.input_topic, messages)
-    return len(messages)
+        for topic in dict.fromkeys(letter.topic for letter in kept):
+            partitions = broker.ensure(topic, settings.input_partitions).partitions
+            messages = [
+                Message(
+                    letter.key,
+                    letter.value,
+                    letter.partition % partitions,
+                    letter.timestamp if letter.timestamp > 0 else None,
+                    [(ORIGIN_HEADER, bytes(letter.origin))],
+                )
+                for letter in kept
+                if letter.topic == topic
+            ]
+            writer.send(topic, messages)
+    return len(kept)

@@ -33,6 +33,7 @@ class Embedded:
         self._settings = settings.model_copy(
             update={
                 "feed": FeedSettings(),
+                "sources": {},
                 "kafka": settings.kafka.updated(input_partitions=1),
                 "worker": worker,
             }

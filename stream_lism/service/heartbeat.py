@@ -22,26 +22,32 @@ from stream_lism.storage.redis.heartbeats import (
     redis_time,
     write_heartbeat,
 )
+from stream_lism.storage.redis.ledger.definition import Definition, read_feed, with_topics
 
 _SETTLED_SECONDS = 3 * BEAT_SECONDS
 
 
-def input_logs(settings: Settings, broker: Broker) -> dict[int, InputLog]:
+def input_logs(settings: Settings, broker: Broker, definition: Definition) -> dict[int, InputLog]:
     """Every partition that the consumers should count, by the number that it is counted under."""
-    name = settings.kafka.input_topic
-    topic, spans = broker.describe(name), broker.spans(name)
-    return {at: InputLog(topic.id, *span) for at, span in spans.items()} if topic else {}
+    topics = {own.topic: found for own in settings.inputs if (found := broker.describe(own.topic))}
+    numbered = with_topics(definition, {name: own.partitions for name, own in topics.items()})
+    return {
+        numbered.number(name, at): InputLog(topic.id, *span)
+        for name, topic in topics.items()
+        for at, span in broker.spans(name).items()
+    }
 
 
 def survey_servers(
     settings: Settings, broker: Broker, store: Store, last: Survey | None = None
 ) -> Survey:
     """Ask both servers. What one of them cannot tell now stays as it was in the `last` survey."""
-    survey, now = last or Survey(), time.time()
+    survey, now, definition = last or Survey(), time.time(), Definition({})
     with suppress(LismError), redis_errors():
         survey, now = replace(survey, memory=read_memory(store)), redis_time(store)
+        definition = read_feed(store).definition
     try:
-        logs = input_logs(settings, broker)
+        logs = input_logs(settings, broker, definition)
     except NotAllowed:  # A worker needs no rights to the input.
         logs = {}
     except LismError as error:

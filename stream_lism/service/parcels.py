@@ -28,12 +28,11 @@ class Parcel(msgspec.Struct):
     """Baskets in columns, which the partition `sender` has forwarded after `first` others.
 
     Shoppers are keyed digests, and nothing of a message is kept that the ledger would not keep.
-    `era` and `offsets` say where the baskets stood in the sender's log.
+    `offsets` say where the baskets stood in the sender's log.
     """
 
     sender: int
     first: int
-    era: int
     offsets: list[int]
     arrivals: list[float]
     ids: list[str]
@@ -54,7 +53,7 @@ class Parcel(msgspec.Struct):
         return compressor.compress(msgspec.msgpack.encode(self))
 
     @classmethod
-    def of(cls, decoded: Decoded, sender: int, first: int, era: int) -> "Parcel":
+    def of(cls, decoded: Decoded, sender: int, first: int) -> "Parcel":
         baskets, items = decoded.baskets, list(decoded.baskets.items)
 
         def of_items(known: Mapping[str, str]) -> dict[str, str]:
@@ -64,7 +63,6 @@ class Parcel(msgspec.Struct):
         return cls(
             sender,
             first,
-            era,
             decoded.offsets.tolist(),
             decoded.arrivals.tolist(),
             baskets.ids.tolist(),

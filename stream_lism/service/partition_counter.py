@@ -1,9 +1,10 @@
 """Counting one partition: from its records to one atomic write."""
 
+import dataclasses
 import logging
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from operator import itemgetter
@@ -11,27 +12,25 @@ from operator import itemgetter
 import numpy as np
 from msgspec.structs import replace
 
-from stream_lism.ingest.feeds.advice import NOT_KEYED_BY_ORDER
-from stream_lism.ingest.feeds.decoder import FeedDecoder
-from stream_lism.ingest.feeds.reader import Decoded
-from stream_lism.model.errors import DamageError, OutageError
+from stream_lism.baskets.ragged import Integers
+from stream_lism.ingest.feeds.decoder import Decoded, FeedDecoder
+from stream_lism.model.errors import DamageError
 from stream_lism.model.items import MAX_BASKET_ITEMS
 from stream_lism.model.records import Record
 from stream_lism.service import metrics
+from stream_lism.service.counting_context import CountingContext
 from stream_lism.service.dead_letters import Origin, Uncounted, dead_letter, origin_of
-from stream_lism.settings.loading import Settings
+from stream_lism.service.forwarding import Dispatch, Route, sort_out
+from stream_lism.service.inbox import Delivery
 from stream_lism.storage.blocks.codec import decode_tables
 from stream_lism.storage.blocks.format import Block
 from stream_lism.storage.blocks.making import new_blocks
-from stream_lism.storage.kafka.broker import Message, Span, Topic
-from stream_lism.storage.redis.connection import RedisFull, Store, redis_errors
-from stream_lism.storage.redis.ledger.attributes import AttributeLimits
-from stream_lism.storage.redis.ledger.history import ImportedHistory
+from stream_lism.storage.blocks.rows import Column
+from stream_lism.storage.kafka.broker import Span
+from stream_lism.storage.redis.connection import RedisFull, redis_errors
 from stream_lism.storage.redis.ledger.intake import Change, Intake, oldest_day
-from stream_lism.storage.redis.ledger.item_tables import StoredTables
-from stream_lism.storage.redis.ledger.manifests import Progress, log_damage, until_undisturbed
+from stream_lism.storage.redis.ledger.manifests import Progress, log_damage
 from stream_lism.storage.redis.ledger.partition import StoredPartition
-from stream_lism.storage.redis.ledger.retention import claim_retention, release_retention
 from stream_lism.storage.redis.ledger.shoppers import shopper_key
 
 log = logging.getLogger(__name__)
@@ -51,63 +50,30 @@ _NEVER_REPEATING = (
 )
 
 
-class CountingContext:
-    """What the partition counters of one consumer share."""
-
-    def __init__(
-        self, settings: Settings, store: Store, send_dead_letters: Callable[[list[Message]], None]
-    ) -> None:
-        self.settings, self.store, self.send_dead_letters = settings, store, send_dead_letters
-        self.tables, self.attribute_limits = StoredTables(store), AttributeLimits(store)
-        self.imports = ImportedHistory(store, settings.retention.days)
-        self._claimed = False
-
-    def check(self) -> None:
-        """To be called every second or so, and before any partition is opened."""
-        claim_retention(self.store, self.settings.retention.days)
-        self._claimed = True
-        self.tables.check()
-
-    def settle(self) -> None:
-        """Do all the upkeep of imported history that is due."""
-        with suppress(RedisFull):
-            until_undisturbed(self.imports.settle)
-
-    def forget(self) -> None:
-        """Drop what is known of Redis, which may have lost it."""
-        self.tables.clear()
-        self.attribute_limits.clear()
-
-    def close(self) -> None:
-        with suppress(OutageError), redis_errors():
-            if self._claimed:
-                release_retention(self.store, self.settings.retention.days)
-
-
 class PartitionCounter:
     """Counts one partition. After any error, make a new one: Redis knows what was written."""
 
     def __init__(
-        self, shared: CountingContext, topic: Topic, stored: StoredPartition, span: Span
+        self, shared: CountingContext, route: Route, stored: StoredPartition, span: Span
     ) -> None:
         """`span` must be read after `stored`, which could otherwise be past its end."""
-        self._shared, self._settings, self._topic = shared, shared.settings, topic
+        self._shared, self._settings, self._route = shared, shared.settings, route
+        self._topic, self._partition = route.topic, stored.number - route.number(0)
         self.stored = stored
         self.shopper_key = shopper_key(shared.store, shared.settings.shoppers)
         self._intake = Intake(stored, self._settings.retention.days)
         self._tables_checked = -1
-        self._take_up_held()
+        self._uncounted = Uncounted(stored.held.get("uncounted", b""))
+        self._decoder = FeedDecoder(route.input.feed, route.input.topic, route.input.source)
         self._find_place(span)
         # Before anything is added, so that a shorter retention can free a full Redis.
         stored.expire(self._oldest_day)
+        if left_open := stored.held.get("open"):
+            self._commit(*self._forward(self._decoder.reopened(left_open), (), stored.progress))
 
     @property
     def offset(self) -> int:
         return self.stored.progress.offset
-
-    @property
-    def has_open_baskets(self) -> bool:
-        return bool(self.stored.held.get("open"))
 
     def count(self, records: Sequence[Record], position: int, end: int) -> None:
         """Count the records before `position`, in a log that goes on to `end`."""
@@ -127,17 +93,43 @@ class PartitionCounter:
             rejected=max(0, before.rejected - resent),
             repeats=before.repeats + len(records) - len(admitted),
         )
-        self._commit(decoded, progress)
-        # Merging keeps pace with counting, and never holds it up for long.
-        for _ in range(1 + len(records) // _RECORDS_PER_MERGE):
-            if not self.merge_some(quiet_since=0):
-                break
+        self._commit(*self._forward(decoded, admitted, progress))
+        self._keep_merging(len(records))
 
-    def close_idle(self, idle_seconds: float) -> None:
-        """Count the open baskets that have waited long enough at the end of the log."""
-        decoded = self._decoder.close_idle(idle_seconds)
-        if len(decoded.baskets) or self._decoder.state() != self.stored.held.get("open", b""):
-            self._commit(decoded, self.stored.progress)
+    def receive(self, delivery: Delivery) -> None:
+        """Count what other partitions have forwarded to this one."""
+        before, parcels = self.stored.progress, delivery.parcels
+        received, again, lost = dict(before.received), 0, 0
+        for parcel in parcels:
+            known = received.get(parcel.sender, 0)
+            again += min(max(0, known - parcel.first), len(parcel))
+            lost += max(0, parcel.first - known)
+            received[parcel.sender] = max(known, parcel.first + len(parcel))
+        progress = replace(
+            self._with_loss(before, lost),
+            received=received,
+            inbox_id=delivery.topic_id,
+            inbox_offset=delivery.offset,
+        )
+        if not parcels:
+            self.stored.write(progress)
+            return
+        first, *others = (parcel.decoded() for parcel in parcels)
+        senders = np.repeat([parcel.sender for parcel in parcels], list(map(len, parcels)))
+        self._commit(first.followed_by(*others), progress, origins=senders + 1, again=again)
+        self._keep_merging(len(senders))
+
+    def awaits(self, sent: Mapping[int, int]) -> int:
+        """How many baskets are yet to come, of those that each partition has `sent` to this one."""
+        received = self.stored.progress.received
+        return sum(max(0, own - received.get(sender, 0)) for sender, own in sent.items())
+
+    def give_up_on(self, sent: Mapping[int, int]) -> None:
+        """Tally as lost the awaited baskets, which the forwarding topic no longer has."""
+        before = self.stored.progress
+        received = {at: max(own, before.received.get(at, 0)) for at, own in sent.items()}
+        progress = self._with_loss(before, self.awaits(sent))
+        self.stored.write(replace(progress, received=before.received | received))
 
     def merge_some(self, quiet_since: float) -> bool:
         """Do a short stretch of upkeep. False if no merge was due."""
@@ -148,20 +140,55 @@ class PartitionCounter:
             metrics.STAGE_SECONDS.labels("merge").observe(time.perf_counter() - started)
         return merged
 
-    def _commit(self, decoded: Decoded, progress: Progress) -> None:
-        """The order matters: whatever may be repeated comes before the one atomic write."""
+    def _keep_merging(self, counted: int) -> None:
+        """Merging keeps pace with counting, and never holds it up for long."""
+        for _ in range(1 + counted // _RECORDS_PER_MERGE):
+            if not self.merge_some(quiet_since=0):
+                break
+
+    def _forward(
+        self, decoded: Decoded, records: Sequence[Record], progress: Progress
+    ) -> tuple[Decoded, Progress]:
+        """Send on the baskets that belong in another partition, and give the rest."""
+        route, topic = self._route, self._route.forwarding_topic
+        decoded = dataclasses.replace(decoded, baskets=self.shopper_key.hide(decoded.baskets))
+        staying, leaving = sort_out(decoded, records, route, self._partition)
+        if leaving:
+            limit = self._shared.limit_of(topic, route.homes)
+            dispatch = Dispatch(route, self._partition, progress.sent, limit)
+            for home, own in leaving.items():
+                dispatch.add(home, own)
+            self._shared.send(topic, dispatch.messages)
+            rejects = [*staying.rejects, *dispatch.rejects(records)]
+            staying = dataclasses.replace(staying, rejects=rejects)
+            progress = replace(progress, sent=dispatch.sent)
+        replay = route.definition.replays.get(self.stored.number)
+        if replay and self.offset < replay.end <= progress.offset:
+            progress = replace(progress, replayed=progress.sent)
+        return staying, progress
+
+    def _commit(
+        self, decoded: Decoded, progress: Progress, origins: Integers | None = None, again: int = 0
+    ) -> None:
+        """The order matters: whatever may be repeated comes before the one atomic write.
+
+        Forwarded baskets have `origins`. `again` of them are copies that a crash has caused.
+        """
         now, stage = time.time(), metrics.STAGE_SECONDS.labels
         with stage("count").time():
-            baskets = self.shopper_key.hide(decoded.baskets)
-            baskets, limits_reached = self._shared.attribute_limits.apply(baskets)
+            baskets, limits_reached = self._shared.attribute_limits.apply(decoded.baskets)
             arrivals = np.where(decoded.arrivals > 0, decoded.arrivals, now).clip(max=now)
-            eras = np.full(len(baskets), progress.era)
-            change = self._intake.plan(baskets, arrivals, {"offset": decoded.offsets, "era": eras})
+            places: dict[Column, Integers] = {"offset": decoded.offsets}
+            places["era"] = np.full(len(baskets), progress.era)
+            if origins is not None:
+                places["origin"] = origins
+            reused = self._route.input.feed.reuses_ids
+            change = self._intake.plan(baskets, arrivals, places, reused_ids=reused)
             tables = self._shared.tables.write_changes(baskets)
             blocks = list(new_blocks(change.added, now, tables))
         counted = sum(block.info.baskets for block in blocks)
-        harmless = (NOT_KEYED_BY_ORDER,) if self._topic.partitions == 1 else ()
-        warnings = [text for text in decoded.warnings if text not in harmless]
+        source = self._route.input.source
+        warnings = [f"source {source}: {text}" if source else text for text in decoded.warnings]
         warnings += (
             text
             for text in (*limits_reached, *self._symptoms(change, blocks))
@@ -171,7 +198,7 @@ class PartitionCounter:
             _warned(progress, warnings, now),
             newest_day=change.newest_day,
             rejected=progress.rejected + len(decoded.rejects),
-            repeats=progress.repeats + change.repeats,
+            repeats=progress.repeats + max(0, change.repeats - again),
             tombstones=progress.tombstones + decoded.tombstones,
             ignored=progress.ignored + decoded.ignored + change.ignored,
             rate=_smoothed_rate(progress, counted, now),
@@ -181,7 +208,7 @@ class PartitionCounter:
 
         with stage("write").time():
             self._set_aside(decoded)
-            held = {"open": self._decoder.state(), "uncounted": bytes(self._uncounted)}
+            held = {"open": b"", "uncounted": bytes(self._uncounted)}
             self.stored.write(progress, blocks, amended=change.amended, held=held)
             self.stored.expire(self._oldest_day)
         metrics.BASKETS.inc(counted)
@@ -201,14 +228,18 @@ class PartitionCounter:
             yield _NEVER_REPEATING
 
     def _set_aside(self, decoded: Decoded) -> None:
-        letters = []
+        letters, topic = [], self._settings.kafka.dead_letter_topic
         for record, reason in decoded.rejects:
-            origin = origin_of(record) or Origin(self._topic.id, self.stored.number, record.offset)
+            origin = origin_of(record) or Origin(self._topic.id, self._partition, record.offset)
             if origin not in self._uncounted:
                 self._uncounted.flip(origin)
-            letters.append(dead_letter(self._settings.kafka.input_topic, origin, record, reason))
+            letters.append(
+                dead_letter(
+                    self._route.input.topic, origin, record, reason, self._shared.limit_of(topic)
+                )
+            )
         if letters:
-            self._shared.send_dead_letters(letters)
+            self._shared.send(topic, letters)
             first = decoded.rejects[0]
             log.warning(
                 "messages rejected: %d; the first, at offset %d: %s",
@@ -229,17 +260,19 @@ class PartitionCounter:
                 ):
                     tables.put_back(own)
 
-    def _take_up_held(self) -> None:
-        """Go on from the open baskets and uncounted offsets as they were last written."""
-        held, topic = self.stored.held, self._settings.kafka.input_topic
-        self._uncounted = Uncounted(held.get("uncounted", b""))
-        self._decoder = FeedDecoder(self._settings.feed, topic, held.get("open", b""))
+    def _with_loss(self, progress: Progress, lost: int) -> Progress:
+        if not lost:
+            return progress
+        metrics.LOST.inc(lost)
+        topic = self._route.forwarding_topic
+        warning = f"{lost:,} baskets left {topic} unread: `rebuild` counts them again"
+        return replace(_warned(progress, [warning], time.time()), lost=progress.lost + lost)
 
     def _find_place(self, span: Span) -> None:
         """Go on from the stored offset, unless the log no longer has it."""
         before, number = self.stored.progress, self.stored.number
         progress = replace(before, topic_id=self._topic.id, begun=True)
-        at = partial(Origin, self._topic.id, number)
+        at = partial(Origin, self._topic.id, self._partition)
         begun, warnings = before.is_of(before.topic_id), []
         if begun and not before.is_of(self._topic.id):
             warnings.append("the input topic was made again; its baskets add to the old counts")

@@ -39,7 +39,7 @@ def plan_rebuild(
     drop_imports: bool = False,
 ) -> RebuildPlan:
     """Changes nothing. Raises `InputError` if history would have to go that was not given up."""
-    identity, names = counting_identity(settings), [settings.kafka.input_topic]
+    identity, names = counting_identity(settings), [own.topic for own in settings.inputs]
     with redis_errors():
         stored = read_feed(store).definition
         # Before the logs are looked at, or a running consumer would seem to be past their ends.

@@ -28,6 +28,7 @@ def _flag_if_path(value: object) -> object:
 
 Paths = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 Wanted = Annotated[bool | tuple[str | int, ...], BeforeValidator(_listed_unless_flag)]
+SourceName = Annotated[str, Field(pattern=r"^[\w-]{1,100}$")]
 Flag = Annotated[dict[str, Wanted], BeforeValidator(_flag_if_path)]
 
 PLAIN_LINES = ("items", "items[]")
@@ -166,6 +167,11 @@ class FeedSettings(Section):
         return self.is_debezium or (bool(self.version or self.cancelled) and not self.is_plain)
 
     @property
+    def reuses_ids(self) -> bool:
+        """Whether lines are joined by id although an id may come again, as a receipt's does."""
+        return self.one_line_per_message and not self.names_orders
+
+    @property
     def is_debezium(self) -> bool:
         """Whether the mapping is of Debezium's change events, as they are or flattened."""
         flattened = "__deleted" in self.only or "__deleted" in self.cancelled
@@ -185,7 +191,7 @@ class FeedSettings(Section):
 class SourceSettings(FeedSettings):
     """One of several feeds: a topic, with any setting of `[feed]`."""
 
-    topic: TopicName = Field(description="Where this source's messages arrive.")
+    topic: TopicName = Field(description="This source's topic. Any setting of `[feed]` may follow.")
 
 
 class Input(NamedTuple):

@@ -11,7 +11,13 @@ from pydantic import Field, ValidationError, model_validator
 
 from stream_lism.model.errors import SettingsError
 from stream_lism.model.scope import Scope
-from stream_lism.settings.feed import CatalogueSettings, FeedSettings
+from stream_lism.settings.feed import (
+    CatalogueSettings,
+    FeedSettings,
+    Input,
+    SourceName,
+    SourceSettings,
+)
 from stream_lism.settings.files import FileSettings
 from stream_lism.settings.mining import MiningSettings
 from stream_lism.settings.roles import (
@@ -36,6 +42,7 @@ class Settings(Section):
     kafka: KafkaSettings = Field(default_factory=KafkaSettings.model_construct)
     redis: RedisSettings = Field(default_factory=RedisSettings.model_construct)
     feed: FeedSettings = Field(default_factory=FeedSettings.model_construct)
+    sources: dict[SourceName, SourceSettings] = Field({})
     catalogue: CatalogueSettings = Field(default_factory=CatalogueSettings.model_construct)
     files: FileSettings = Field(default_factory=FileSettings.model_construct)
     consumer: ConsumerSettings = Field(default_factory=ConsumerSettings.model_construct)
@@ -49,17 +56,35 @@ class Settings(Section):
     monitoring: MonitoringSettings = Field(default_factory=MonitoringSettings.model_construct)
 
     @model_validator(mode="after")
-    def _views_have_their_own_topics(self) -> Self:
-        kafka = self.kafka
-        taken = {kafka.input_topic, kafka.output_topic, kafka.dead_letter_topic}
-        for name in self.views:
-            if (topic := self.topic_of_view(name)) in taken:
-                raise ValueError(f"views.{name}.topic: {topic} is already used for something else")
+    def _each_has_its_own_topic(self) -> Self:
+        taken = {self.kafka.output_topic, self.kafka.dead_letter_topic}
+        topics = {f"sources.{name}": own.topic for name, own in self.sources.items()}
+        if self.kafka.input_topic not in topics.values():
+            taken.add(self.kafka.input_topic)
+        topics |= {f"views.{name}": self.topic_of_view(name) for name in self.views}
+        for section, topic in topics.items():
+            if topic in taken:
+                raise ValueError(f"{section}.topic: {topic} is already used for something else")
             taken.add(topic)
         return self
 
     def topic_of_view(self, name: str) -> str:
         return self.views[name].topic or f"{self.kafka.output_topic}.{name}"
+
+    @property
+    def inputs(self) -> list[Input]:
+        """The topics to count. Beside sources, `kafka.input_topic` is one only if it is set up."""
+        sources = [Input(own.topic, own, name) for name, own in self.sources.items()]
+        set_up = "input_topic" in self.kafka.model_fields_set or self.feed.model_fields_set
+        if sources and (not set_up or any(own.topic == self.kafka.input_topic for own in sources)):
+            return sources
+        return [Input(self.kafka.input_topic, self.feed), *sources]
+
+    def input_of(self, source: str) -> Input:
+        if source not in self.sources:
+            known = ", ".join(self.sources) or "none"
+            raise SettingsError(f"there is no [sources.{source}]; the settings have: {known}")
+        return Input(self.sources[source].topic, self.sources[source], source)
 
     def scope(self) -> Scope:
         """The scope of the main results."""

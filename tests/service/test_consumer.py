@@ -214,7 +214,7 @@ def test_while_nothing_is_counted_the_mapping_may_change(fake):
     fake.send({"line_items": [{"product_id": 1}, {"product_id": 2}]})
     fake.consume()
     kafka = fake.settings().kafka
-    send_again(kafka, fake.broker, waiting_letters(kafka, fake.broker, fake.store))
+    send_again(kafka, fake.broker, waiting_letters(fake.settings(), fake.broker, fake.store))
     fake.consume(feed={"lines": "line_items[]", "item": "product_id"})
     assert fake.client.count("1", "2") == 1
 
@@ -281,7 +281,7 @@ def test_a_dead_letter_sent_again_counts_once_in_a_rebuild_too(service):
     service.send({"basket": TEA}, {"basket": TEA})
     service.consume(**wrong)
     kafka = service.settings().kafka
-    letters = waiting_letters(kafka, service.broker, service.store)
+    letters = waiting_letters(service.settings(), service.broker, service.store)
     assert [letter.offset for letter in letters] == [0, 1]
 
     send_again(kafka, service.broker, letters)
@@ -290,7 +290,7 @@ def test_a_dead_letter_sent_again_counts_once_in_a_rebuild_too(service):
     send_again(kafka, service.broker, letters * 2)
     service.consume(**right)
     assert (service.client.count(*TEA), service.status().rejected) == (2, 0)
-    assert waiting_letters(kafka, service.broker, service.store) == []
+    assert waiting_letters(service.settings(), service.broker, service.store) == []
 
     service.rebuild(**right)
     assert service.status().baskets == 0
@@ -314,7 +314,7 @@ def test_past_the_limit_on_ranges_no_dead_letter_counts_twice(fake, monkeypatch)
     fake.consume(feed={"time": "when"})
     kafka = fake.settings().kafka
     for _ in range(2):
-        send_again(kafka, fake.broker, waiting_letters(kafka, fake.broker, fake.store))
+        send_again(kafka, fake.broker, waiting_letters(fake.settings(), fake.broker, fake.store))
         fake.consume()
     assert (fake.client.count(*TEA), fake.status().rejected) == (5, 3)
 
@@ -327,7 +327,11 @@ def test_dead_letters_outlive_a_topic_made_again_with_fewer_partitions():
     service.broker.ensure(service.topic, 1)
     kafka = service.settings().kafka
     for _ in range(2):
-        send_again(kafka, service.broker, waiting_letters(kafka, service.broker, service.store))
+        send_again(
+            kafka,
+            service.broker,
+            waiting_letters(service.settings(), service.broker, service.store),
+        )
         service.consume()
     assert service.client.count(*TEA) == 1
 

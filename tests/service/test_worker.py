@@ -143,7 +143,7 @@ def test_the_old_snapshot_serves_until_a_rebuild_has_caught_up(fake):
     before = members(fake.client.itemsets())
     fake.rebuild()
     consumer = fake.consumer()
-    step_until(consumer, lambda: fake.offsets() == {0: 0} and consumer._assigned)
+    step_until(consumer, lambda: fake.offsets() == {0: 0} and consumer.partitions())
     fake.work()
     assert assert_in_step(fake) == 1
     assert "rebuild" in fake.status().warnings[-1]

@@ -1,7 +1,5 @@
 """Noticing that a feed and its settings do not fit, where no single message is at fault."""
 
-
-
 from stream_lism.baskets.batch import Baskets
 from stream_lism.ingest.feeds.reader import Read
 from stream_lism.settings.feed import FeedSettings

@@ -49,8 +49,8 @@ class Read(NamedTuple):
         if not faults:
             return self
         good = ~np.isin(self.sources, list(faults))
-        columns = (own[good] for own in (self.sources, self.buys, self.ends, self.line_ids))
-        return Read(self.baskets.keep(good), *columns, self.faults | faults)  # type: ignore[call-arg]
+        columns = self.sources[good], self.buys[good], self.ends[good], self.line_ids[good]
+        return Read(self.baskets.keep(good), *columns, self.faults | faults)
 
 
 class MessageReader:

@@ -13,7 +13,12 @@ from stream_lism.storage.redis.heartbeats import (
     read_heartbeats,
     redis_time,
 )
-from stream_lism.storage.redis.ledger.manifests import Manifest, log_damage, read_manifests
+from stream_lism.storage.redis.ledger.manifests import (
+    Manifest,
+    in_transit,
+    log_damage,
+    read_manifests,
+)
 from stream_lism.storage.redis.snapshot.tables import read_info
 from stream_lism.storage.redis.snapshot.worker_notes import read_worker_notes
 
@@ -159,7 +164,8 @@ def _lag(manifests: Sequence[Manifest], logs: Mapping[int, InputLog], *, just_ma
         own = progress.get(at)
         offset = own.offset if own and log.is_of(own.topic_id) else 0
         lags[at] = max(lags.get(at, 0), log.end - max(log.start, offset))
-    return sum(lags.values())
+    sent = {at: own.sent for at, own in progress.items()}
+    return sum(lags.values()) + in_transit(sent, progress)
 
 
 def _of(role: str, beats: Sequence[Heartbeat]) -> list[Heartbeat]:

@@ -1,4 +1,3 @@
-
 from stream_lism.ingest.feeds import advice
 from tests.ingest.feeds.feeding import decode, decoder, records
 

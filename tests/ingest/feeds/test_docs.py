@@ -57,6 +57,5 @@ def test_the_stated_limits_are_the_real_ones():
         f"| {faults.SAFE_NESTING} levels |",
         f"| {basket_limits.MAX_ITEM_LENGTH} characters |",
         f"| {basket_limits.MAX_BASKET_ITEMS:,} distinct items |",
-        f"| {faults.MAX_OPEN_BASKETS:,} baskets, {faults.MAX_OPEN_LINES:,} lines |",
     ]:
         assert stated in PAGE

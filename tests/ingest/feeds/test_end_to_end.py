@@ -22,7 +22,6 @@ from stream_lism.settings.window import WindowSettings
 from stream_lism.storage.kafka.cluster import KafkaBroker
 from stream_lism.storage.redis.connection import open_store
 from stream_lism.storage.redis.ledger.manifests import read_manifests
-from stream_lism.storage.redis.ledger.partition import StoredPartition
 from stream_lism.storage.redis.ledger.reader import read_window
 from stream_lism.storage.redis.status import read_status
 from tests.ingest.feeds.mock_registry import running_registry
@@ -97,7 +96,7 @@ class Service:
             self.store.redis.unlink(key)
         self.store.redis.close()
         with closing(KafkaAdminClient(bootstrap_servers=self._address)) as admin:
-            admin.delete_topics([self.topic, self.dead_topic])
+            admin.delete_topics([own for own in admin.list_topics() if own.startswith(self.topic)])
 
 
 @pytest.fixture
@@ -136,7 +135,6 @@ def test_online_retail_by_the_line_with_a_crash_gives_the_counts_of_whole_basket
     first.kill()
     first.wait()
     assert service.stored_offsets() < len(lines)
-    assert any(StoredPartition(service.store, at).held.get("open") for at in range(PARTITIONS))
 
     assert service.consume("--until-caught-up", **settings).wait(300) == 0, service.log.read_text()
     counts = read_window(service.store, WindowSettings()).everything

@@ -1,7 +1,7 @@
 """Reading a partition: its manifest, and the blocks that it lists."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -28,6 +28,10 @@ class Progress(msgspec.Struct, frozen=True):
     `era` goes up when offsets start again: at a rebuild, or in a topic that was made again. A
     rebuild must not go back past `floor`. `log_cut_at` is where the log was found to end, after
     more than that had been counted.
+
+    `sent` and `received` count the baskets forwarded to and from each other partition, and
+    `replayed` is what `sent` was when a rebuild's replay ended. `inbox_offset` is the next one to
+    read in the forwarding topic, whose id is `inbox_id`.
     """
 
     epoch: int = 0
@@ -47,6 +51,11 @@ class Progress(msgspec.Struct, frozen=True):
     era: int = 0
     floor: int = 0
     log_cut_at: int | None = None
+    sent: dict[int, int] = {}
+    received: dict[int, int] = {}
+    replayed: dict[int, int] = {}
+    inbox_id: str = ""
+    inbox_offset: int = 0
 
     def is_of(self, topic_id: str) -> bool:
         """Whether `offset` is one of that topic."""
@@ -100,15 +109,36 @@ def read_progress(store: Store) -> dict[int, Progress]:
     return found
 
 
+def glance_at(store: Store, partitions: Sequence[int], epoch: int) -> dict[int, Progress]:
+    """The progress of those partitions that are of this epoch, without reading their blocks."""
+    pipeline = store.redis.pipeline(transaction=False)
+    for partition in partitions:
+        pipeline.hget(store.keys.manifest(partition), "progress")
+    found = {}
+    for partition, stored in zip(partitions, pipeline.execute(), strict=True):
+        with suppress(msgspec.DecodeError):
+            found[partition] = _decode_progress(stored or b"")
+    return {partition: own for partition, own in found.items() if own.epoch == epoch}
+
+
+def in_transit(sent: Mapping[int, Mapping[int, int]], reached: Mapping[int, Progress]) -> int:
+    """How many of the baskets that each partition has `sent` to each other are not yet counted."""
+    return sum(
+        max(0, baskets - reached.get(home, Progress()).received.get(sender, 0))
+        for sender, own in sent.items()
+        for home, baskets in own.items()
+    )
+
+
 def is_current(store: Store, manifest: Manifest) -> bool:
     stored = store.redis.hget(store.keys.manifest(manifest.partition), "revision")
     return (stored or b"").decode() == manifest.revision
 
 
 def is_rebuilding(definition: Definition, manifests: Sequence[Manifest]) -> bool:
-    """Whether a partition is short of its replay's end, which means nothing in a later topic."""
+    """Whether some of a replay is yet to be counted. Its end means nothing in a later topic."""
     reached = {own.partition: own.progress for own in manifests}
-    return any(
+    return in_transit({at: own.replayed for at, own in reached.items()}, reached) > 0 or any(
         (progress := reached.get(number, Progress())).offset < replay.end
         and same_topic(progress.topic_id, replay.topic_id)
         for number, replay in definition.replays.items()
