@@ -14,6 +14,7 @@ from stream_lism.baskets.batch import Baskets, Floats, Mask
 from stream_lism.baskets.ragged import Integers, starts_of
 from stream_lism.counts.compiling import compiled
 from stream_lism.counts.triangle import Numbers
+from stream_lism.mining.links import chance
 
 # Where shoppers are known, nothing that is published rests on fewer.
 LEAST_SHOPPERS = 3
@@ -23,10 +24,13 @@ STRATUM_WIDTH = 1.6
 STRATA = 20
 # A correlation is shrunk as if this many more shoppers had bought the other item alone.
 SHRINKAGE = 10
-MOST_CANDIDATES = 16
+# Fewer shared shoppers than this mostly name a coincidence, however rare both items are.
+LEAST_SHARED = 5
 
-# All items together read this many lines of their shoppers' baskets: the larger of a fixed
-# number and a multiple of the window's lines. Past that, each item reads a sample of its shoppers.
+# An item's panel is a sample of this many of its shoppers at most. All panels together read the
+# larger of a fixed number of lines and a multiple of the window's. Smaller panels would prove
+# little, so past that the items with the fewest shoppers go without.
+MOST_IN_PANEL = 400
 LEAST_STEPS = 1_000_000_000
 STEPS_PER_LINE = 20
 
@@ -36,7 +40,7 @@ class Histories(NamedTuple):
 
     `buyers` counts each item's shoppers; a basket with no shopper is its own. Only those who came
     back can show what they buy instead, and they alone have a stratum (else -1). `by_stratum`
-    counts them for each item, and `steps` sums their lines.
+    counts them for each item, and `steps` sums their lines. No shopper has over `longest` lines.
     """
 
     members: Integers
@@ -48,6 +52,7 @@ class Histories(NamedTuple):
     by_stratum: Numbers
     steps: Integers
     digests: Numbers
+    longest: int
 
 
 class Panels(NamedTuple):
@@ -64,15 +69,12 @@ class Panels(NamedTuple):
 
 
 class Candidates(NamedTuple):
-    """For each of some items, a row of others (-1 for none), best first.
+    """Pairs that share more shoppers than chance explains: `surprise` is minus the log of p."""
 
-    `shared` of the item's panel buy the other, where chance predicts `expected`.
-    """
-
+    items: Integers
     others: Integers
     scores: Floats
-    shared: Floats
-    expected: Floats
+    surprise: Floats
 
 
 def histories_of(baskets: Baskets) -> Histories:
@@ -86,15 +88,13 @@ def histories_of(baskets: Baskets) -> Histories:
 
 
 def panels_of(histories: Histories) -> Panels:
-    """Choose each item's shoppers: all of them, or a sample that is larger for a best-seller."""
-    counts = histories.by_stratum.sum(1)
-    steps = np.where(counts >= LEAST_SHOPPERS, histories.steps, 0)
-    budget, scales = max(LEAST_STEPS, STEPS_PER_LINE * len(histories.members)), np.sqrt(counts)
-    level = float(steps.max(initial=0))
-    while np.minimum(steps, level * scales).sum() > budget:
-        level *= 0.9
-    sizes = np.ceil(counts * np.minimum(steps, level * scales) / np.maximum(steps, 1))
-    starts = starts_of(np.minimum(sizes, counts).astype(np.int64))
+    """Choose the shoppers whose baskets are read for each item."""
+    counts = histories.by_stratum.sum(1).astype(np.int64)
+    sizes = np.minimum(counts, MOST_IN_PANEL) * (counts >= LEAST_SHARED)
+    order, steps = np.argsort(-counts, kind="stable"), histories.steps / counts.clip(1) * sizes
+    budget = max(LEAST_STEPS, STEPS_PER_LINE * len(histories.members))
+    sizes[order[np.cumsum(steps[order]) > budget]] = 0
+    starts = starts_of(sizes)
     # Digests of what they bought shuffle the shoppers the same way, however they are coded.
     returning = np.flatnonzero(histories.strata >= 0)
     shuffled = returning[np.argsort(histories.digests[returning])]
@@ -106,7 +106,16 @@ def panels_of(histories: Histories) -> Panels:
 
 def candidates_for(shared: tuple[Histories, Panels, Integers], items: Integers) -> Candidates:
     """The best-correlated items for each of `items`, within its group if that is not -1."""
-    return Candidates(*compiled(_candidates)(*shared, items))
+    histories, panels, groups = shared
+    lengths, others, counts = compiled(fastmath=True)(_candidates)(histories, panels, groups, items)
+    both, expected, variance = counts.T
+    own, buyers = np.repeat(items, lengths), histories.buyers[others]
+    sampled = np.diff(panels.starts)[own] / histories.by_stratum[own].sum(1)
+    scores = (both - expected) / sampled / (panels.spreads[own] * panels.spreads[others])
+    scores *= np.sqrt(buyers / (buyers + SHRINKAGE))
+    # Where many in a stratum buy an item, its count varies less than a Poisson count would.
+    surprise = chance.surprise(both, expected, np.log) * expected / variance
+    return Candidates(own, others, scores, surprise)
 
 
 def shared_shoppers(histories: Histories, starts: Integers, others: Integers) -> Integers:
@@ -116,11 +125,11 @@ def shared_shoppers(histories: Histories, starts: Integers, others: Integers) ->
 
 def _totals(
     members: Integers, starts: Integers, order: Integers, firsts: Integers, size: int
-) -> tuple[Integers, Integers, Numbers, Integers, Numbers]:
+) -> tuple[Integers, Integers, Numbers, Integers, Numbers, int]:
     buyers, steps = np.zeros(size, np.int64), np.zeros(size, np.int64)
     by_stratum, strata = np.zeros((size, STRATA), np.float32), np.full(len(firsts) - 1, -1, np.int8)
     digests, last = np.zeros(len(strata), np.uint64), np.full(size, -1, np.int32)
-    bought = np.empty(size + 1, np.int32)
+    bought, longest = np.empty(size + 1, np.int32), 0
     for shopper in range(len(strata)):
         kinds = lines = 0
         for basket in order[firsts[shopper] : firsts[shopper + 1]]:
@@ -133,6 +142,7 @@ def _totals(
                 digest ^= digest >> np.uint64(29)
             digests[shopper] += digest
             lines += starts[basket + 1] - starts[basket]
+        longest = max(longest, lines)
         if firsts[shopper + 1] - firsts[shopper] > 1 and kinds:
             strata[shopper] = min(int(np.log(kinds) / np.log(STRATUM_WIDTH)), STRATA - 1)
         for item in bought[:kinds]:
@@ -140,7 +150,7 @@ def _totals(
             if strata[shopper] >= 0:
                 by_stratum[item, strata[shopper]] += 1
                 steps[item] += lines
-    return buyers, strata, by_stratum, steps, digests
+    return buyers, strata, by_stratum, steps, digests, longest
 
 
 def _first_buyers(histories: Histories, shoppers: Integers, places: Integers) -> Integers:
@@ -159,63 +169,57 @@ def _first_buyers(histories: Histories, shoppers: Integers, places: Integers) ->
 
 def _candidates(
     histories: Histories, panels: Panels, groups: Integers, items: Integers
-) -> tuple[Integers, Floats, Floats, Floats]:
-    members, starts, order, firsts, buyers, strata, by_stratum = histories[:7]
-    rates, spreads = panels.rates, panels.spreads
-    best = np.full((len(items), MOST_CANDIDATES), -1, np.int32)
-    scores, shared, expected = np.zeros(best.shape), np.zeros(best.shape), np.zeros(best.shape)
+) -> tuple[Integers, Integers, Floats]:
+    """Each item's number of candidates; those; and their shared shoppers, its mean and variance."""
+    members, starts, order, firsts, buyers, strata = histories[:6]
+    rates, lengths, found = panels.rates, np.zeros(len(items), np.int64), 0
+    others, counts = np.empty(0, np.int32), np.empty((0, 3))
     # For each other item: its last shopper and its shoppers, then the same without the item.
     row, touched = np.zeros((len(buyers), 4), np.int32), np.empty(len(buyers) + 1, np.uint32)
+    # One shopper's lines, and for each the shopper's number if its basket lacks the item.
+    lines, marks = np.empty(histories.longest, np.uint32), np.empty(histories.longest, np.int32)
     for number, item in enumerate(items):
-        panel = panels.shoppers[panels.starts[item] : panels.starts[item + 1]]
-        if len(panel) < LEAST_SHOPPERS or spreads[item] == 0:
-            continue
         mix, used = np.zeros(STRATA, np.float32), 0
-        for visit in range(1, len(panel) + 1):
-            shopper = panel[visit - 1]
+        for place in range(panels.starts[item], panels.starts[item + 1]):
+            shopper, visit = panels.shoppers[place], np.int32(place - panels.starts[item] + 1)
             mix[strata[shopper]] += 1
-            for basket in order[firsts[shopper] : firsts[shopper + 1]]:
-                first, end, without = np.uint64(starts[basket]), np.uint64(starts[basket + 1]), True
+            size = np.uint64(0)
+            for trip in range(firsts[shopper], firsts[shopper + 1]):
+                first, end = np.uint64(starts[order[trip]]), np.uint64(starts[order[trip] + 1])
+                begun, held = size, False
                 for line in range(first, end):
-                    without &= members[line] != item
-                for line in range(first, end):
-                    other = np.uint32(members[line])
-                    touched[used] = other
-                    used += row[other, 0] == 0
-                    row[other, 1] += row[other, 0] != visit
-                    row[other, 0] = visit
-                    if without:
-                        row[other, 3] += row[other, 2] != visit
-                        row[other, 2] = visit
+                    lines[size], marks[size] = members[line], visit
+                    held |= members[line] == item
+                    size += np.uint64(1)
+                if held:
+                    marks[begun:size] = 0
+            for at in range(size):
+                other = lines[at]
+                last, last_apart = row[other, 0], row[other, 2]
+                touched[np.uint32(used)] = other
+                used += last == 0
+                row[other, 0], row[other, 2] = visit, max(marks[at], last_apart)
+                row[other, 1] += last != visit
+                row[other, 3] += marks[at] > last_apart
 
-        scale = by_stratum[item].sum() / len(panel) / spreads[item]
+        if found + used > len(others):
+            others = np.concatenate((others, np.empty(found + used, np.int32)))
+            counts = np.concatenate((counts, np.empty((found + used, 3))))
         for other in touched[:used]:
             both, apart = row[other, 1], row[other, 3]
             row[other, 0] = row[other, 1] = row[other, 2] = row[other, 3] = 0
-            if apart < LEAST_SHOPPERS or spreads[other] == 0 or 0 <= groups[item] != groups[other]:
+            if both < LEAST_SHARED or apart < LEAST_SHOPPERS or 0 <= groups[item] != groups[other]:
                 continue
-            chance = variance = 0.0
+            mean = squares = np.float32(0)
             for stratum in range(STRATA):
-                chance += mix[stratum] * rates[other, stratum]
-                variance += mix[stratum] * rates[other, stratum] * (1 - rates[other, stratum])
-            if apart <= chance + 2 * np.sqrt(variance):
-                continue
-            score = (both - chance) * scale / spreads[other]
-            score *= np.sqrt(buyers[other] / (buyers[other] + SHRINKAGE))
-            at = MOST_CANDIDATES
-            while at and (score, -np.int64(other)) > (
-                scores[number, at - 1],
-                -best[number, at - 1],
-            ):
-                at -= 1
-            if at < MOST_CANDIDATES:
-                for later in range(MOST_CANDIDATES - 1, at, -1):
-                    best[number, later] = best[number, later - 1]
-                    for column in (scores, shared, expected):
-                        column[number, later] = column[number, later - 1]
-                best[number, at], scores[number, at] = other, score
-                shared[number, at], expected[number, at] = both, chance
-    return best, scores, shared, expected
+                own = mix[stratum] * rates[other, stratum]
+                mean, squares = mean + own, squares + own * rates[other, stratum]
+            deviation = np.sqrt(max(mean - squares, 0))
+            if deviation and apart > mean + 2 * deviation and both > mean + 4 * deviation:
+                others[found], counts[found, 0] = other, both
+                counts[found, 1], counts[found, 2] = mean, deviation**2
+                found, lengths[number] = found + 1, lengths[number] + 1
+    return lengths, others[:found], counts[:found]
 
 
 def _shared(histories: Histories, places: Integers, others: Integers, asked: Mask) -> Integers:

@@ -8,7 +8,7 @@ import numpy as np
 
 from stream_lism.baskets.ragged import Integers, starts_of
 from stream_lism.counts.window import WindowCounts
-from stream_lism.mining.links import chance
+from stream_lism.mining.links.two_hop import best_first
 from stream_lism.mining.neighbours.profiles import Neighbourhoods
 from stream_lism.mining.neighbours.shoppers import (
     LEAST_SHOPPERS,
@@ -23,10 +23,12 @@ from stream_lism.model.recommending import Substitute
 
 MOST_SUBSTITUTES = 10
 # The chance that luck alone gives an item a substitute by its shoppers.
-FALSE_ALARM = 0.05
+FALSE_ALARM = 0.02
+# Far behind an item's best substitute come the things that merely suit the same households.
+LEAST_SHARE_OF_BEST = 0.6
 # One question works out this part of the items, so that many questions cost no more than all.
 PARTS = 16
-ITEMS_IN_A_TASK = 2_000
+ITEMS_IN_A_TASK = 500
 
 Scores = dict[int, dict[int, float]]
 
@@ -101,19 +103,21 @@ class Substitutes:
         scores: Scores = defaultdict(dict)
         if self._histories is None:
             return scores
-        # The fewer items there are to choose from, the less evidence it takes to single one out.
-        choices = np.bincount(self._groups + 1)
-        choices[0] = len(self._items)
+        # A pair needs the more evidence, the more items there were to choose from: those of the
+        # category, or those that have as many shoppers as the rarer of the two.
+        buyers, sizes = self._histories.buyers, np.bincount(self._groups + 1)
+        ranks, sizes[0] = np.searchsorted(np.sort(-buyers), -buyers, "right"), len(buyers)
         tasks = np.array_split(items, len(items) // ITEMS_IN_A_TASK + 1)
-        results = self._executor.map(
-            candidates_for, (self._histories, self._panels, self._groups), tasks
-        )
-        for some, found in zip(tasks, results, strict=True):
-            at = np.nonzero((found.others >= 0) & self._listed[found.others])
-            own, others = some[at[0]], found.others[at]
-            surprise = chance.surprise(found.shared[at], found.expected[at], np.log)
-            sure = surprise >= np.log(choices[self._groups[own] + 1] / FALSE_ALARM)
-            columns = (column[sure].tolist() for column in (own, others, found.scores[at]))
+        shared = self._histories, self._panels, self._groups
+        for found in self._executor.map(candidates_for, shared, tasks):
+            rarer = np.maximum(ranks[found.items], ranks[found.others])
+            choices = np.minimum(rarer, sizes[self._groups[found.items] + 1])
+            sure = (found.surprise >= np.log(choices / FALSE_ALARM)) & self._listed[found.others]
+            own, others, values = (column[sure] for column in found[:3])
+            best, firsts = best_first(own, others, values), np.searchsorted(own, own)
+            close = values[best] >= LEAST_SHARE_OF_BEST * values[best[firsts]]
+            best = best[close & (np.arange(len(own)) - firsts < MOST_SUBSTITUTES)]
+            columns = (column[best].tolist() for column in (own, others, values))
             for item, other, score in zip(*columns, strict=True):
                 scores[item][other] = score
         return scores

@@ -59,17 +59,18 @@ class Regression:
     baselines: Floats
 
 
-class Heaps(NamedTuple):
-    """Each item's most correlated partners so far, as a heap with the weakest on top.
+class Shortlists(NamedTuple):
+    """Each item's most correlated partners so far, in no order.
 
-    Item `a` has the slots from `starts[a]` to `starts[a + 1]`. An empty slot's neighbour is -1.
+    Item `a` has `keys[starts[a]:ends[a]]`, with space up to `starts[a + 1]` for twice as many as
+    it may keep. A key is a strength's bits and then a partner, so the stronger key is the larger.
+    No key that is not above the item's `floors` can be among its best.
     """
 
     starts: Integers
-    weakest: Singles
-    strengths: Singles
-    neighbours: Integers
-    covariances: Singles
+    ends: Integers
+    floors: Integers
+    keys: Integers
 
 
 class Corner(NamedTuple):
@@ -111,26 +112,18 @@ def _neighbourhoods(
 
     room = np.minimum(NEIGHBOURS_PER_ROOT * np.sqrt(source.occurrences), MOST_NEIGHBOURS)
     room *= min(1, MOST_WEIGHTS / max(room.sum(), 1))
-    starts = starts_of(np.ceil(room).astype(np.int64)).astype(np.uint32)
-    slots = int(starts[-1])
-    heaps = Heaps(
-        starts,
-        np.where(room > 0, 0, np.inf).astype(np.float32),
-        np.zeros(slots, np.float32),
-        np.full(slots, -1, np.int32),
-        np.zeros(slots, np.float32),
-    )
+    starts = starts_of(2 * np.ceil(room).astype(np.int64)).astype(np.uint32)
+    floors = np.where(room > 0, 0, np.iinfo(np.int64).max)
+    lists = Shortlists(starts, starts[:-1].copy(), floors, np.empty(starts[-1], np.int64))
     singles = usual.astype(np.float32), scales.astype(np.float32)
     for edges in source.pairs(LEAST_SHOPPERS if source.has_shoppers else 0):
         counts = edges.baskets
         if source.has_shoppers:
             counts = np.minimum(counts, edges.counts**HABIT_EXPONENT)
-        _keep_strongest(edges.first, edges.second, counts, *singles, heaps, corner)
-
-    filled = heaps.neighbours >= 0
-    lengths = np.add.reduceat(np.r_[filled, False], starts[:-1], dtype=np.int32) * (room > 0)
-    entries = heaps.covariances[filled], heaps.neighbours[filled], starts_of(lengths)
-    return _with_avoided(csr_array(entries, (size, size)), best, expected, scales, corner), corner
+        _shortlist(edges.first, edges.second, counts, *singles, lists, corner)
+    near = csr_array(_chosen(lists, *singles), (size, size))
+    del lists
+    return _with_avoided(near, best, expected, scales, corner), corner
 
 
 def _with_avoided(
@@ -150,40 +143,75 @@ def _with_avoided(
 
 
 @compiled
-def _keep_strongest(
+def _shortlist(
     firsts: Integers,
     seconds: Integers,
     counts: Floats,
     usual: Singles,
     scales: Singles,
-    heaps: Heaps,
+    lists: Shortlists,
     corner: Corner,
 ) -> None:
-    """Offer each pair to the heaps of both its items, and enter it in the corner."""
-    starts, weakest, strengths, neighbours, covariances = heaps
-    places, dense = corner
+    """Offer each pair to the lists of both its items, and enter it in the corner."""
+    (starts, ends, floors, keys), (places, dense) = lists, corner
     for at in range(len(counts)):
         a, b, count = np.uint32(firsts[at]), np.uint32(seconds[at]), np.float32(counts[at])
-        covariance = count - usual[a] * usual[b]
         if places[a] >= 0 and places[b] >= 0:
-            dense[places[a], places[b]] = dense[places[b], places[a]] = covariance
+            dense[places[a], places[b]] = dense[places[b], places[a]] = count - usual[a] * usual[b]
         for item, other in ((a, b), (b, a)):
-            strength = count * scales[other]
-            if strength <= weakest[item]:
-                continue
-            top, end = starts[item], starts[item + 1]
-            slot, child = top, np.uint32(top + 1)
-            while child < end:
-                sibling = np.uint32(child + 1)
-                if sibling < end and strengths[sibling] < strengths[child]:
-                    child = sibling
-                if strengths[child] >= strength:
-                    break
-                strengths[slot], neighbours[slot] = strengths[child], neighbours[child]
-                covariances[slot] = covariances[child]
-                slot, child = child, np.uint32(2 * child - top + 1)
-            strengths[slot], neighbours[slot], covariances[slot] = strength, other, covariance
-            weakest[item] = strengths[top]
+            key = np.int64(np.float32(count * scales[other]).view(np.int32)) << 32 | other
+            if key > floors[item]:
+                keys[ends[item]] = key
+                ends[item] += 1
+                if ends[item] == starts[item + 1]:
+                    kept = (ends[item] - starts[item]) // 2
+                    floors[item] = _keep_largest(keys[starts[item] : ends[item]], kept)
+                    ends[item] -= kept
+
+
+@compiled
+def _keep_largest(keys: Integers, wanted: int) -> int:
+    """Move the largest of distinct keys to the front, and return the least of those.
+
+    It finds that key by counting, not by swapping, which leaves the processor no branch to guess.
+    """
+    low, high, at = np.int64(-1), np.iinfo(np.int64).max, 0
+    while True:
+        while not low < keys[at] < high:
+            at += 1
+        pivot, above = keys[at], 0
+        for i in range(len(keys)):
+            above += keys[i] >= pivot
+        if above == wanted:
+            break
+        low, high = (pivot, high) if above > wanted else (low, pivot)
+    kept = 0
+    for i in range(len(keys)):
+        keys[kept] = key = keys[i]
+        kept += key >= pivot
+    return pivot  # type: ignore[no-any-return]
+
+
+@compiled
+def _chosen(
+    lists: Shortlists, usual: Singles, scales: Singles
+) -> tuple[Singles, Integers, Integers]:
+    """The covariances with the partners that are kept, as the arrays of a sparse matrix."""
+    starts, ends, _, keys = lists
+    rows = np.zeros(len(starts), np.int32)
+    covariances, partners = np.empty(len(keys) // 2, np.float32), np.empty(len(keys) // 2, np.int32)
+    for item in range(len(ends)):
+        own, room = keys[starts[item] : ends[item]], (starts[item + 1] - starts[item]) // 2
+        if len(own) > room:
+            _keep_largest(own, room)
+        at = rows[item]
+        for key in own[:room]:
+            other, strength = key & 0xFFFFFFFF, np.int32(key >> 32).view(np.float32)
+            partners[at], covariances[at] = other, strength / scales[other]
+            covariances[at] -= usual[item] * usual[other]
+            at += 1
+        rows[item + 1] = at
+    return covariances[: rows[-1]], partners[: rows[-1]], rows
 
 
 @compiled

@@ -73,12 +73,20 @@ def test_each_tells_how_many_of_the_items_shoppers_buy_it(grocer):
 
 def test_a_sample_of_shoppers_finds_them_whatever_the_order_of_baskets(monkeypatch, grocer):
     whole = grocer.substitutes("kind 3/a")
-    monkeypatch.setattr(shoppers, "LEAST_STEPS", 100_000)
-    monkeypatch.setattr(shoppers, "STEPS_PER_LINE", 0)
+    monkeypatch.setattr(shoppers, "MOST_IN_PANEL", 25)
     sampled = client().substitutes("kind 3/a")
     assert sampled != whole
     assert {(s.item, s.shoppers) for s in sampled} == {(s.item, s.shoppers) for s in whole}
     assert client(random.Random(1).sample(TRIPS, len(TRIPS))).substitutes("kind 3/a") == sampled
+
+
+def test_past_the_budget_only_the_most_bought_items_are_worked_out(monkeypatch, grocer):
+    monkeypatch.setattr(shoppers, "LEAST_STEPS", 70_000)
+    monkeypatch.setattr(shoppers, "STEPS_PER_LINE", 0)
+    limited, items = client(), [item for kind in range(KINDS) for item in brands(kind)]
+    answered = [item for item in items if limited.substitutes(item)]
+    assert 0 < len(answered) < len(items)
+    assert all(limited.substitutes(item) == grocer.substitutes(item) for item in answered)
 
 
 def test_two_shoppers_prove_nothing():
