@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 _READING = {"exclude", "catalogue", *Scope.__struct_fields__, *FileSettings.model_fields} - {
     "half_life_days"
 }
+# Fewer are read at once anyway, and need not wait for the quicker reader to be compiled.
+_LEAST_BASKETS_TO_COMPILE = 5_000
 
 
 def mine(baskets: Any, **options: Any) -> Found[Itemset]:
@@ -55,4 +57,8 @@ def rules(baskets: Any, min_support: float, min_confidence: float = 0.5, **optio
 def _read(baskets: Any, options: dict[str, Any]) -> tuple[LocalClient, dict[str, Any]]:
     reading = {key: value for key, value in options.items() if key in _READING}
     rest = {key: value for key, value in options.items() if key not in _READING}
+    if not reading and isinstance(baskets, list) and len(baskets) >= _LEAST_BASKETS_TO_COMPILE:
+        from stream_lism.mining.frequent.lists import baskets_of_lists
+
+        baskets = baskets_of_lists(baskets) or baskets
     return LocalClient(baskets, **reading), rest

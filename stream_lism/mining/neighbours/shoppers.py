@@ -214,7 +214,7 @@ def _candidates(
             for stratum in range(STRATA):
                 own = mix[stratum] * rates[other, stratum]
                 mean, squares = mean + own, squares + own * rates[other, stratum]
-            deviation = np.sqrt(max(mean - squares, 0))
+            deviation = np.sqrt(np.maximum(mean - squares, 0))
             if deviation and apart > mean + 2 * deviation and both > mean + 4 * deviation:
                 others[found], counts[found, 0] = other, both
                 counts[found, 1], counts[found, 2] = mean, deviation**2

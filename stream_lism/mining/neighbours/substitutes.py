@@ -113,7 +113,7 @@ class Substitutes:
             rarer = np.maximum(ranks[found.items], ranks[found.others])
             choices = np.minimum(rarer, sizes[self._groups[found.items] + 1])
             sure = (found.surprise >= np.log(choices / FALSE_ALARM)) & self._listed[found.others]
-            own, others, values = (column[sure] for column in found[:3])
+            own, others, values = found.items[sure], found.others[sure], found.scores[sure]
             best, firsts = best_first(own, others, values), np.searchsorted(own, own)
             close = values[best] >= LEAST_SHARE_OF_BEST * values[best[firsts]]
             best = best[close & (np.arange(len(own)) - firsts < MOST_SUBSTITUTES)]
