@@ -112,6 +112,9 @@ def evaluate(
     reading: FilteredFileOptions,
     level: LevelOption,
     holdout: Annotated[float, _option("X", "The share of baskets to judge on.")] = 0.25,
+    by_time: Annotated[
+        bool, typer.Option("--by-time", help="Judge on the latest baskets, not on other shoppers.")
+    ] = False,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="Suggestions for a cart.")] = 10,
     min_support: Annotated[
         float | None, _option("N", "For maximal frequent itemsets; chosen for you by default.")
@@ -119,7 +122,7 @@ def evaluate(
     exclude: ExcludeOption = None,
     config: ConfigOption = None,
 ) -> None:
-    """Compare our itemsets and suggestions with the usual methods, on a file's later baskets."""
+    """Compare our itemsets and suggestions with the usual methods, on held-out baskets."""
     from stream_lism.cli.exclusion_matches import note_matches_in
     from stream_lism.model.exclusions import Exclusions
     from stream_lism.model.items import clean_item
@@ -135,6 +138,7 @@ def evaluate(
             baskets,
             settings.mining,
             holdout=holdout,
+            by_time=by_time,
             top=top,
             min_support=min_support,
             exclusions=Exclusions(map(clean_item, exclude or ())),

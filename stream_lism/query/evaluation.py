@@ -22,7 +22,6 @@ from stream_lism.mining.evaluation.suggestions import (
     trials_of,
 )
 from stream_lism.mining.frequent.itemsets import frequent_itemsets
-from stream_lism.mining.suggestions.fit import typical_counts
 from stream_lism.model.exclusions import Exclusions
 from stream_lism.model.frequent import FrequentItemset
 from stream_lism.model.results import Found, Itemset
@@ -44,17 +43,20 @@ def evaluate(
     settings: MiningSettings | None = None,
     *,
     holdout: float = 0.25,
+    by_time: bool = False,
     top: int = 10,
     min_support: float | None = None,
     exclusions: Exclusions | None = None,
 ) -> Evaluation:
-    """Learn from the earlier baskets, and judge every method on the later share `holdout`.
+    """Judge every method on the share `holdout`: other shoppers' baskets, or else later ones.
 
     `settings` apply to both of our methods, but for the thresholds, which are the paper's alone.
     `min_support` is for the maximal frequent itemsets; unset, it gives about as many as we find.
     """
     settings = settings or MiningSettings()
-    split = split_baskets(_without(baskets, exclusions) if exclusions else baskets, holdout)
+    split = split_baskets(
+        _without(baskets, exclusions) if exclusions else baskets, holdout, by_time=by_time
+    )
     options = settings.updated(method="paper").model_dump()
     paper = LocalClient(split.learning, **options)
     options.update(method="auto", min_count=None, min_consistency=None)
@@ -94,7 +96,8 @@ def _score_itemsets(
 def _score_suggestions(ours: LocalClient, split: Split, top: int) -> Found[SuggestionScore]:
     if not (trials := trials_of(split.judging)):
         return Found([], ["No held-out basket has 2 to 100 items, so suggestions are not judged."])
-    counts = typical_counts(count_window(split.learning))
+    window = count_window(split.learning)
+    counts = window.everything if window.with_bulk else window.ordinary
     suggesters: dict[str, Suggester] = {
         "stream-lism": lambda cart, top: [found.item for found in ours.suggest(cart, top)],
         "item-kNN": ItemNeighbours(counts),

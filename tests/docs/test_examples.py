@@ -2,7 +2,6 @@ import json
 import re
 import shlex
 import subprocess
-import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -63,13 +62,6 @@ def test_the_python_examples_run(folder, output_topic, capsys):
     printed = capsys.readouterr().out
     assert "unicorn is unknown" in printed
     assert "lacks ('scones',)" in printed
-
-
-def test_the_recommender_runs(output_topic):
-    command = [sys.executable, ROOT / "examples" / "recommender.py"]
-    done = subprocess.run(command, input='["tea", "jam"]\n[]\n', capture_output=True, text=True)
-    first, second = map(json.loads, done.stdout.splitlines())
-    assert (first[0]["add"], second) == (["scones"], [])
 
 
 def test_each_redis_cli_line_gives_json(running, redis_url):

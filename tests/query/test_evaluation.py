@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from stream_lism.baskets.labels import Labels
 from stream_lism.baskets.packing import from_rows
 from stream_lism.counts.pairs import count
 from stream_lism.mining.evaluation.itemsets import ItemsetJudge
@@ -36,6 +37,26 @@ def test_the_latest_baskets_are_held_out_whatever_their_order():
     split = split_baskets(timed(intents(100), [np.nan, *range(98, -1, -1)]), 0.25)
     assert (len(split.learning), split.judging.times.min()) == (75, 74)
     assert "1970-01-01 00:01 UTC" in split.description
+
+
+def test_whole_shoppers_are_held_out_unless_time_is_asked_for():
+    who = [f"home {n % 40}" if n % 5 else None for n in range(400)]
+    baskets = replace(timed(intents(400), range(400)), shoppers=Labels.of(who))
+    split = split_baskets(baskets, 0.25)
+    learning, judging = (set(own.shoppers.tolist()) for own in (split.learning, split.judging))
+    assert learning & judging == {None} and 100 <= len(split.judging) < 110
+    assert "other shoppers" in split.description
+    assert split_baskets(baskets, 0.25, by_time=True).judging.times.min() == 300
+    assert (
+        "UTC on" in split_baskets(replace(baskets, shoppers=Labels.of("a" * 400)), 0.25).description
+    )
+
+
+def test_one_shoppers_habit_does_not_make_a_pair_hold():
+    rows = [[f"left {n}", f"right {n}"] for n in range(10)] * 10
+    who = Labels.of("one home" if n % 10 == 0 else None for n in range(100))
+    judge = ItemsetJudge(replace(from_rows(rows), shoppers=who))
+    assert [judge.score("", 1, [row]).pairs_held for row in rows[:2]] == [0, 1]
 
 
 def test_baskets_of_one_moment_stay_together():

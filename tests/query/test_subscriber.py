@@ -1,11 +1,12 @@
 import pytest
 
-from stream_lism import NoSnapshotError, OutageError, Subscriber
+from stream_lism import LocalClient, NoSnapshotError, OutageError, Subscriber
 from stream_lism.query import subscriber as subscribing
+from stream_lism.query.intents import SnapshotIndex
 from stream_lism.storage.kafka.broker import Message
 from stream_lism.storage.kafka.memory import MemoryBroker
 from stream_lism.storage.kafka.output_messages import Replica, messages_for
-from tests.query.shop import info_of, itemset
+from tests.query.shop import CREAM_TEA, ROWS, info_of, itemset
 
 TEA = itemset("tea", ["tea", "jam", "scones"], 0.4)
 TACOS = itemset("tacos", ["salsa", "tortillas"], 0.6)
@@ -127,6 +128,17 @@ def test_a_cart_touches_intents_and_lacks_their_other_members(topic):
         ("tea", ("tea", "jam"), ("scones",)),
         ("toast", ("jam",), ("bread",)),
     ]
+
+
+def test_missing_members_are_scored_by_their_attach_rate():
+    rows = ROWS + [["jam", "tea"]] * 20
+    index = SnapshotIndex(None, LocalClient(rows).itemsets())
+    showing = [row for row in rows if len({*row} & {*CREAM_TEA}) >= 2]
+    rates = {item: sum(item in row for row in showing) / len(showing) for item in CREAM_TEA}
+    for cart, scale in (["tea", "jam"], 1), (["tea"], 0.5):
+        [intent] = index.intents(cart)
+        expected = [scale * rates[item] for item in intent.missing]
+        assert intent.scores == pytest.approx(expected, abs=1e-3)
 
 
 def test_a_failing_callback_stops_nothing(topic, caplog):

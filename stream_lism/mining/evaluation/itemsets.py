@@ -12,8 +12,9 @@ from stream_lism.baskets.batch import Baskets
 from stream_lism.counts.window import count_window
 from stream_lism.mining.frequent.itemsets import frequent_itemsets
 from stream_lism.mining.frequent.results import FrequentItemsets
-from stream_lism.mining.suggestions.fit import typical_counts
+from stream_lism.mining.links.pair_statistics import pair_statistics
 from stream_lism.model.errors import InputError
+from stream_lism.model.exclusions import Exclusions
 
 JUDGED_ITEMSETS = 200
 LEAST_LIFT = 2
@@ -38,10 +39,10 @@ class ItemsetScore(Struct, frozen=True, tag="itemsets", tag_field="subject"):
 
 
 class ItemsetJudge:
-    """Tests itemsets against held-out baskets."""
+    """Tests itemsets against held-out baskets. Pairs count by distinct shoppers, where known."""
 
     def __init__(self, baskets: Baskets) -> None:
-        self._counts = typical_counts(count_window(baskets))
+        self._statistics = pair_statistics(count_window(baskets), "auto", Exclusions())
         self._numbers = {item: number for number, item in enumerate(baskets.items)}
         lines = np.ones(len(baskets.members), bool), baskets.members, baskets.starts
         self._holders = csr_array(lines, (len(baskets), len(baskets.items))).tocsc()
@@ -62,14 +63,14 @@ class ItemsetJudge:
 
     def _held(self, pairs: set[tuple[str, str]]) -> int:
         """How many pairs meet again, at least twice as often as chance and significantly so."""
-        counts = self._counts
-        numbered = [(counts.number(a), counts.number(b)) for a, b in pairs]
-        known = np.array([pair for pair in numbered if None not in pair])
-        if not len(known) or not counts.total:
+        source = self._statistics
+        numbered = [(source.number(a), source.number(b)) for a, b in pairs]
+        known = np.array([pair for pair in numbered if None not in pair], np.int32)
+        if not len(known) or not source.total:
             return 0
-        seen = counts.pairs[known[:, 0], known[:, 1]]
+        seen = source.look_up(known[:, 0], known[:, 1]).counts
         # Marginals, unlike basket counts, allow for large baskets pairing everything.
-        chance = counts.marginals[known].prod(axis=1, dtype=float) / (2 * counts.total)
+        chance = source.marginals[known].prod(axis=1, dtype=float) / (2 * source.total)
         strong = seen >= np.maximum(2, LEAST_LIFT * chance)
         return int((pdtrc(seen[strong] - 1, chance[strong]) < SIGNIFICANCE).sum())
 

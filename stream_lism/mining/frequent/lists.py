@@ -149,15 +149,15 @@ def _in_order(codes: Integers, numbers: Integers, sizes: Integers) -> tuple[Inte
     starts, holders = ends.copy(), np.empty(len(codes), np.uint32)
     kept, last, line = np.zeros(len(sizes) + 1, np.int64), np.full(len(numbers), -1, np.int32), 0
     for basket in range(len(sizes)):
-        for _ in range(sizes[basket]):
-            item, line = np.uint32(codes[np.uint32(line)]), line + 1
+        line += sizes[basket]
+        for item in codes[line - sizes[basket] : line].view(np.uint32):
             if last[item] != basket:
                 holders[ends[item]] = last[item] = basket
                 ends[item] += 1
                 kept[basket + 1] += 1
     filled = np.cumsum(kept).astype(np.uint32)
-    for item in range(len(numbers)):
-        for basket in holders[starts[item] : ends[item]]:
-            codes[filled[basket]] = item
+    for number in range(len(numbers)):
+        for basket in holders[starts[number] : ends[number]]:
+            codes[filled[basket]] = number
             filled[basket] += 1
     return kept[1:], codes[: filled[-1]]

@@ -84,7 +84,7 @@ def histories_of(baskets: Baskets) -> Histories:
     codes = baskets.shoppers.codes[order]
     firsts = np.flatnonzero(np.r_[True, (codes[1:] != codes[:-1]) | (codes[1:] < 0), True])
     arrays = baskets.members.astype(np.int32, copy=False), baskets.starts, order, firsts
-    return Histories(*arrays, *compiled(_totals)(*arrays, len(baskets.items)))
+    return Histories._make((*arrays, *compiled(_totals)(*arrays, len(baskets.items))))
 
 
 def panels_of(histories: Histories) -> Panels:

@@ -9,7 +9,6 @@ import numpy as np
 from msgspec.structs import replace
 from scipy.sparse import csr_array
 
-from stream_lism.counts.pairs import Counts
 from stream_lism.counts.window import WindowCounts
 from stream_lism.mining.links.edges import values_at
 from stream_lism.mining.links.pair_statistics import PairStatistics, pair_statistics
@@ -125,8 +124,3 @@ class Model:
         order = np.argsort(2 * rows + ~linked, kind="stable")
         weights.indices[some], weights.data[some] = columns[order], units[order]
         return weights, np.bincount(rows[linked], minlength=len(places)).tolist()
-
-
-def typical_counts(view: WindowCounts) -> Counts:
-    """The counts that the default method mines: no restocking orders, unless they are common."""
-    return view.everything if view.with_bulk else view.ordinary
