@@ -25,6 +25,7 @@ from stream_lism.baskets.batch import concatenate
 from stream_lism.baskets.ragged import starts_of
 from stream_lism.baskets.shoppers import without_shared_cards
 from stream_lism.baskets.texts import Texts
+from stream_lism.counts.executor import THREADS, Executor
 from stream_lism.counts.ledger import Ledger, ThinnedDay
 from stream_lism.counts.pairs import count
 from stream_lism.counts.window import WindowCounts, count_window
@@ -55,6 +56,7 @@ class Analysis:
     previous: Sequence[Itemset] = ()
     given_names: Mapping[str, str] = field(default_factory=dict)
     now: float = np.inf
+    executor: Executor = THREADS
 
     @property
     def leaves(self) -> Ledger:
@@ -72,7 +74,7 @@ class Analysis:
 
     @cached_property
     def counts(self) -> WindowCounts:
-        return count_window(self.ledger, self._decay)
+        return count_window(self.ledger, self._decay, executor=self.executor)
 
     @cached_property
     def mined(self) -> "Mined":

@@ -15,6 +15,7 @@ import numpy as np
 from stream_lism.baskets.batch import Baskets, Floats, Mask
 from stream_lism.baskets.ragged import Integers, starts_of
 from stream_lism.counts.compiling import compiled
+from stream_lism.counts.executor import THREADS, Executor
 from stream_lism.counts.triangle import count_type
 
 Loop = TypeVar("Loop", bound=Callable[..., Any])
@@ -60,7 +61,12 @@ class ItemTotals(NamedTuple):
 
 
 def index_baskets(
-    baskets: Baskets, chosen: Mask, weights: Floats | None, counted: Mask, by_shopper: bool
+    baskets: Baskets,
+    chosen: Mask,
+    weights: Floats | None,
+    counted: Mask,
+    by_shopper: bool,
+    executor: Executor = THREADS,
 ) -> tuple[BasketIndex, ItemTotals]:
     """Index the chosen baskets, in 4 bytes a line and 12 a basket. The members are not copied."""
     order = np.flatnonzero(chosen)
@@ -84,9 +90,9 @@ def index_baskets(
     pairs = int(np.einsum("i,i", sizes, sizes, dtype=np.int64))
     totals = _sized(_item_totals, pairs)(members, spans, own, counted).T
     starts, steps = starts_of(totals[0].astype(np.int64)), totals[1].astype(np.int64)
-    holders = _sized(_holders, pairs)(members, spans, counted, starts)
-    index = BasketIndex(members, spans, own, counted, starts, holders, steps)
-    return index, ItemTotals(*totals[2:].copy())
+    index = BasketIndex(members, spans, own, counted, starts, np.empty(0, np.int32), steps)
+    holders = executor.derive(_holders_of, index)
+    return index._replace(holders=holders), ItemTotals(*totals[2:].copy())
 
 
 def repeats(index: BasketIndex, items: tuple[int, int]) -> Floats:
@@ -127,6 +133,11 @@ def _item_totals(members: Integers, spans: Integers, weights: Floats, counted: M
                 totals[item, 2] += weight
                 totals[item, 4] += weight * (size - 1)
     return totals
+
+
+def _holders_of(index: BasketIndex) -> Integers:
+    loop = _sized(_holders, index.steps.sum())
+    return loop(index.members, index.spans, index.counted, index.starts)
 
 
 def _holders(members: Integers, spans: Integers, counted: Mask, starts: Integers) -> Integers:

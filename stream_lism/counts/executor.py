@@ -5,7 +5,9 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
+
+from numpy.typing import NDArray
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
@@ -22,6 +24,10 @@ class Executor(Protocol):
         self, function: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task]
     ) -> Iterator[Result]:
         """`function(shared, task)` for each task, in order. `shared` is large and never changed."""
+        ...
+
+    def derive(self, function: Callable[[Shared], NDArray[Any]], shared: Shared) -> NDArray[Any]:
+        """A large array that only tasks will read. Where they run elsewhere, a stand-in for it."""
         ...
 
 
@@ -45,6 +51,9 @@ class Threads:
                     yield running.popleft().result()
             while running:
                 yield running.popleft().result()
+
+    def derive(self, function: Callable[[Shared], NDArray[Any]], shared: Shared) -> NDArray[Any]:
+        return function(shared)
 
 
 def _cores() -> int:

@@ -25,6 +25,9 @@ class WorkerSettings(Section):
     lease_seconds: float = Field(
         15, ge=1, description="How long a silent worker stays the active one."
     )
+    scheduler: str | None = Field(
+        None, description="A Dask scheduler to count on, such as tcp://host:8786; unset, threads."
+    )
 
 
 class RetentionSettings(Section):

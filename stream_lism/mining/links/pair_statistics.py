@@ -131,7 +131,9 @@ def pair_statistics(window: WindowCounts, method: str, exclusions: Exclusions) -
         items, (numbers, *_) = shared_vocabulary([whole.items, *(day.items for day in days)])
         whole = replace(whole, items=items, members=numbers[whole.members])
     held = _of_counts(sum_counts(days).among(whole.items), window, with_bulk, exclusions)
-    index, totals = index_baskets(whole, chosen, window.weights, ~held.excluded, by_shopper)
+    index, totals = index_baskets(
+        whole, chosen, window.weights, ~held.excluded, by_shopper, window.executor
+    )
     marginals = totals.counted_marginals
     if by_shopper:
         spans = list(batches(index.steps, STEPS_IN_A_TASK))

@@ -42,6 +42,17 @@ class _Part(NamedTuple):
     last_day: float
 
 
+class StoredRows(NamedTuple):
+    """Where the baskets from `start` to `end` of a ledger came from: some days of a block."""
+
+    partition: int
+    info: BlockInfo
+    first_day: float
+    last_day: float
+    start: int
+    end: int
+
+
 class LedgerReader:
     """Reads the ledger. It keeps what it last read, and fetches only blocks that differ from that.
 
@@ -54,6 +65,7 @@ class LedgerReader:
         self._baskets = concatenate([])
         self._rows_of: dict[_Part, tuple[int, int]] = {}
         self._thinned: dict[str, ThinnedDay] = {}
+        self._listed: list[tuple[int, BlockInfo]] = []
 
     def read(self, first_day: int | None = None, last_day: int | None = None) -> Ledger:
         """Every basket, or those from the first UTC day to the last, counted from 1970."""
@@ -65,8 +77,16 @@ class LedgerReader:
             tables = read_tables(self._store)
         return Ledger(with_tables(self._baskets, tables), list(self._thinned.values()))
 
+    def sources(self) -> list[StoredRows]:
+        """The blocks of the baskets that were last read, in their order."""
+        listed = {info.id: (partition, info) for partition, info in self._listed}
+        return [
+            StoredRows(*listed[part.block_id], part.first_day, part.last_day, *rows)
+            for part, rows in self._rows_of.items()
+        ]
+
     def _catch_up(self, first: float, last: float) -> None:
-        listed = [
+        listed = self._listed = [
             (manifest.partition, info)
             for manifest in read_manifests(self._store)
             for info in manifest.blocks.values()
@@ -94,13 +114,13 @@ class LedgerReader:
         joiner = BasketJoiner(sum(own.baskets for own in whole), sum(map(weight_of, whole)))
         rows_of, disturbed = {}, False
         try:
-            for partition, block in self._fetch(unread):
+            for partition, block in fetch_rows(self._store, unread):
                 with naming_damage(self._store, partition, [block.info]):
                     if block.info.thinning:
                         self._thinned[block.info.id] = decode_thinned(block)
                         continue
                     start = joiner.size
-                    joiner.add(_counted(block, first, last))
+                    joiner.add(counted_rows(block, first, last))
                     rows_of[parts[block.info.id]] = start, joiner.size
         except Superseded:
             # What has been read is kept, so a busy consumer cannot hold a long read up for good.
@@ -114,16 +134,17 @@ class LedgerReader:
         if disturbed:
             raise Superseded
 
-    def _fetch(self, blocks: list[tuple[int, BlockInfo]]) -> Iterator[tuple[int, Block]]:
-        """Small blocks go first, since they are the first to be merged away."""
-        blocks = sorted(blocks, key=lambda own: (own[1].size.bit_length() // 4, own[0]))
-        for partition, group in groupby(blocks, key=lambda own: own[0]):
-            wanted = [
-                (info, info.fields_without(*BOOKKEEPING, *(() if info.thinning else PAIR_COUNTS)))
-                for _, info in group
-            ]
-            for block in read_blocks(self._store, partition, wanted):
-                yield partition, block
+
+def fetch_rows(store: Store, blocks: list[tuple[int, BlockInfo]]) -> Iterator[tuple[int, Block]]:
+    """Small blocks go first, since they are the first to be merged away."""
+    blocks = sorted(blocks, key=lambda own: (own[1].size.bit_length() // 4, own[0]))
+    for partition, group in groupby(blocks, key=lambda own: own[0]):
+        wanted = [
+            (info, info.fields_without(*BOOKKEEPING, *(() if info.thinning else PAIR_COUNTS)))
+            for _, info in group
+        ]
+        for block in read_blocks(store, partition, wanted):
+            yield partition, block
 
 
 def newest_day_of(manifests: Iterable[Manifest]) -> int:
@@ -148,7 +169,7 @@ def read_baskets(store: Store, window: WindowSettings) -> tuple[Baskets, float]:
     return counts.baskets, counts.sample
 
 
-def _counted(block: Block, first_day: float, last_day: float) -> Baskets:
+def counted_rows(block: Block, first_day: float, last_day: float) -> Baskets:
     rows = decode(block)
     wanted = (rows.baskets.sizes > 0) & (first_day <= rows.days) & (rows.days <= last_day)
     if block.info.removals:
