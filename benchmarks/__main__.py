@@ -14,7 +14,7 @@ from scripts.servers.process import MissingProgram
 
 GROUPS = (
     *("ingest", "mapped", "freshness", "recompute", "batch", "queries", "growth"),
-    *("storage", "files", "frequent", "web", "features"),
+    *("second_pass", "storage", "files", "frequent", "web", "features"),
 )
 
 

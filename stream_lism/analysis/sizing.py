@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import repeat
+from operator import attrgetter
 from typing import TypeVar
 
 import numpy as np
@@ -24,6 +25,7 @@ Value = TypeVar("Value")
 # The paper's method can list 200,000 near-copies. All are sized, but only the best get contents
 # and a season, which cost far more.
 DETAILED_CLIQUES = 1_000
+_MINED_FIELDS = ("id", "items", "names", "score", "support", "weakest_pair", "estimated")
 
 
 @dataclass(frozen=True)
@@ -57,9 +59,11 @@ class Sizing:
         finished: list[Itemset] = []
 
         def add(shown: Shown, *details: Iterator[object] | Sequence[object]) -> None:
+            # Built by position, which for 200,000 itemsets is several times quicker than `replace`.
             span = shown.span
-            columns = names[span], *self._sizes(shown), kinds[span], *details
-            finished.extend(map(_finished, itemsets[span], *columns))
+            ids, *mined = (map(attrgetter(field), itemsets[span]) for field in _MINED_FIELDS)
+            figures = *self._sizes(shown), kinds[span], *details
+            finished.extend(map(Itemset, ids, names[span], *mined, *figures))
 
         for shown in second.with_baskets(detailed):
             leading = repeat(()) if self.level is None else self._leading(shown, self.level)
@@ -91,21 +95,6 @@ class Sizing:
             return np.zeros(len(baskets.items), bool)
         names = map(baskets.names.get, baskets.items)
         return np.fromiter(map(self.exclusions.covers, baskets.items, names), bool)
-
-
-def _finished(mined: Itemset, name: str, *figures: object) -> Itemset:
-    """By position, which for 200,000 itemsets is several times quicker than `replace`."""
-    return Itemset(
-        mined.id,
-        name,
-        mined.items,
-        mined.names,
-        mined.score,
-        mined.support,
-        mined.weakest_pair,
-        mined.estimated,
-        *figures,  # type: ignore[arg-type]
-    )
 
 
 def _cut(values: Sequence[Value], sizes: Integers) -> list[tuple[Value, ...]]:

@@ -9,8 +9,8 @@ import typer
 
 from stream_lism.cli.option_groups import grouped
 from stream_lism.cli.options import (
-    FileArgument,
     FileOptions,
+    FilesArgument,
     MiningOptions,
     TopOption,
     settings_from,
@@ -150,10 +150,10 @@ def bundle(
 
 @commands.command(rich_help_panel=PANEL)
 @grouped
-def tag(carts: FileArgument, source: QueryOptions, mining: MiningOptions, output: Output) -> None:
+def tag(files: FilesArgument, source: QueryOptions, mining: MiningOptions, output: Output) -> None:
     """Give each basket of a file the itemsets that it shows: the service's, or those of --file."""
     with output.waiting("Tagging"):
-        rows = _tags(carts, source, mining)
+        rows = _tags(files, source, mining)
 
     def cells(row: Tags) -> Cells:
         held = (f"{name} ({len(own)} held)" for name, own in zip(row.names, row.held, strict=True))
@@ -162,19 +162,19 @@ def tag(carts: FileArgument, source: QueryOptions, mining: MiningOptions, output
     output.show(rows, cells, row_type=Tags)
 
 
-def _tags(file: str, source: QueryOptions, mining: MiningOptions) -> Iterator[Tags]:
+def _tags(files: list[str], source: QueryOptions, mining: MiningOptions) -> Iterator[Tags]:
     from stream_lism.ingest.files.reading import read_file
 
     settings = settings_from(source.config, source.reading)
     answers = source.answers(mining) if source.file else _live(source, mining, settings)
     if answers is None:
         note("These are the file's own itemsets. For others, give --file or run the service.")
-        answers = source.from_file(file, mining)
-        if not (Path(file).is_file() or Path(file).is_dir()):
+        answers = source.from_file(files, mining)
+        if not all(path.is_file() or path.is_dir() for path in map(Path, files)):
             # A pipe can be read only once.
             return answers.tags()
-        return answers.tags(read_file(file, settings.files, settings.feed))
-    reading = read_file(file, settings.files, settings.feed)
+        return answers.tags(read_file(files, settings.files, settings.feed))
+    reading = read_file(files, settings.files, settings.feed)
     note(*reading.notes)
     return answers.tags(reading)
 

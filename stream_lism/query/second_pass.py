@@ -102,7 +102,7 @@ class SecondPassQueries(ABC):
     def tags(self, data: Any = None, **options: object) -> Iterator[Tags]:
         """The rows of `tag` one at a time, for more baskets than their rows would fit in memory."""
         from stream_lism.analysis.levels import at_level
-        from stream_lism.analysis.tags import tag_baskets
+        from stream_lism.analysis.tags import tag_baskets, with_own_ids
         from stream_lism.ingest.catalogue.levels import Catalogue
         from stream_lism.ingest.files.outcome import Reading
         from stream_lism.ingest.files.values import to_reading
@@ -113,7 +113,7 @@ class SecondPassQueries(ABC):
             return tag_baskets(self.analysis().counts.baskets, itemsets)
         if not isinstance(data, Reading):
             data = to_reading(data, FileSettings().updated(**options))
-        baskets = data.baskets
+        baskets = with_own_ids(data.baskets) if data.ids_have_store else data.baskets
         if scope.rolls_up:
             known = self.analysis().whole.baskets
             columns: Any = known.categories, known.properties

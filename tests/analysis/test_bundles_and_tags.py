@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -59,3 +60,11 @@ def test_overlapping_itemsets_do_not_claim_the_same_items():
         ("3", ("abd", "de")),
         ("4", ()),
     ]
+
+
+@pytest.mark.parametrize(
+    ("ids", "own"), [(["1/7", "2/a%2Fb"], ["7", "a/b"]), (["1/7", "2/7"], ["1/7", "2/7"])]
+)
+def test_a_tag_keeps_the_store_in_its_id_only_where_it_is_needed(ids, own):
+    baskets = replace(from_rows([["a"], ["b"]]), ids=np.array(ids, object))
+    assert tags.with_own_ids(baskets).ids.tolist() == own

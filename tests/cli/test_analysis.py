@@ -70,7 +70,7 @@ def test_weeks_are_drawn_and_bundles_listed(run, files, roast):
 
 
 def test_a_file_is_tagged_with_its_own_itemsets_or_anothers(run, files, made, roast, tmp_path):
-    own = run("tag", *files[1:], "--id-column", "basket_id", "--json")
+    own = run("tag", *files[1:], "--json")
     assert "file's own itemsets" in own.err
     expected = {trip.id for trip in by_type(made) if trip.shows(MISSIONS["roast"])}
     assert {row["id"] for row in own.rows if roast["id"] in row["itemsets"]} == expected
