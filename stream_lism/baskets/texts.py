@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_lism.baskets.ragged import Integers, ranges, starts_of
-from stream_lism.model.items import PADDING
 
 Words = NDArray[np.uint64]
 
+# Pads a text to a multiple of eight bytes. UTF-8 never uses it.
+PADDING = 0xFF
 _PADDED_AFTER = np.array([(1 << 64) - (1 << 8 * length) for length in range(8)], np.uint64)
 
 

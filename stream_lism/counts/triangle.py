@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from stream_lism.baskets.ragged import Integers, batches, starts_of
-from stream_lism.model.items import column_bits
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -81,6 +80,11 @@ class Triangle:
         if isinstance(self._form, np.ndarray):
             return Triangle(self.size, self.values * weight, self._form)
         return Triangle.of_matrix(self._form * weight)
+
+
+def column_bits(vocabulary_size: int) -> int:
+    """A pair's key is `row << column_bits | column`, so keys sort as the matrix is laid out."""
+    return vocabulary_size.bit_length()
 
 
 def key_type(size: int) -> type[np.unsignedinteger]:

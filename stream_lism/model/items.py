@@ -11,8 +11,6 @@ MAX_BASKET_ITEMS = 5_000
 
 # A larger basket is a restocking order. It is counted exactly, but apart from the rest.
 LARGEST_ORDINARY_BASKET = 100
-# Pads an item to a multiple of eight bytes in a packed vocabulary. UTF-8 never uses it.
-PADDING = 0xFF
 
 
 def clean_item(value: object) -> str:
@@ -63,8 +61,3 @@ def _check_text(text: str) -> None:
         text.encode()
     except UnicodeEncodeError:
         raise InputError("an item is not valid Unicode text") from None
-
-
-def column_bits(vocabulary_size: int) -> int:
-    """A pair's key is `row << column_bits | column`, so keys sort as the matrix is laid out."""
-    return vocabulary_size.bit_length()

@@ -26,7 +26,7 @@ from stream_lism.settings.views import MISSIONS_VIEW
 from stream_lism.storage.blocks.format import lineage_of
 from stream_lism.storage.kafka.broker import Broker
 from stream_lism.storage.redis.connection import RedisFull, Store, redis_errors, refuse_eviction
-from stream_lism.storage.redis.ledger.definition import Definition, read_feed
+from stream_lism.storage.redis.ledger.definition import Definition, level_warnings, read_feed
 from stream_lism.storage.redis.ledger.manifests import (
     Manifest,
     blocks_of,
@@ -158,10 +158,12 @@ class Worker(Role):
         try:
             with redis_errors():
                 problem = self._recompute_if_changed(active)
+                mixed_levels = level_warnings(self._store, self._settings.catalogue.level)
             self.failure = ""
             self._warnings = [
                 *filter(None, [self._catalogue.problem]),
                 *active.view_problems,
+                *mixed_levels,
                 *(text for own in active.publications for text in own.warnings),
             ]
         except Exception as error:

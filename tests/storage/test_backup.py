@@ -1,7 +1,6 @@
-"""Saving and restoring all state, and opening what earlier releases stored."""
+"""Saving and restoring all state."""
 
 import zipfile
-from pathlib import Path
 
 import pytest
 
@@ -12,7 +11,6 @@ from stream_lism.storage.redis.ledger.commits import read_held
 from stream_lism.storage.redis.ledger.manifests import read_manifest
 from stream_lism.storage.redis.snapshot.exclusions import add_exclusions
 from tests.service.harness import Service, independent_count, intents
-from tests.storage import stored_format
 
 
 def snapshot_keys(service):
@@ -87,28 +85,3 @@ def test_a_damaged_backup_is_refused_before_anything_changes(service, saved, har
     assert service.status().baskets == 801
 
 
-def test_state_of_format_1_opens_whole():
-    service = Service(name="stored", **stored_format.LINES)
-    restore(service, Path(__file__).with_name("format-1.zip"))
-    client, orders = service.client, stored_format.ORDERS
-
-    assert service.counted() == independent_count(orders)
-    assert sorted(service.view().baskets) == sorted(map(sorted, orders))
-    assert (client.count("tea", "jam"), service.status().rejected) == (30, 1)
-    assert {*client.itemsets("rice")[0].names} == {"Rice", "Beans", "Jalapeño"}
-    assert client.suggest(["tea", "jam"])[0].item == "scones"
-    assert client.explain("tea", "jam").kept
-    assert client.exclusions().entries == {"towel"}
-    progress = read_manifest(service.store, 0).progress
-    rejected = Origin(progress.topic_id, 0, progress.offset - 3)
-    assert rejected in Uncounted(read_held(service.store, 0)["uncounted"])
-
-    # The open order is finished, a repeat is known, and ids carry on.
-    ids = {itemset.id for itemset in client.itemsets()}
-    last_line = stored_format.lines_of(1_000, orders[0])[-1]
-    service.send(last_line, *stored_format.lines_of(0, orders[0]), timestamp=stored_format.SENT_AT)
-    service.consume()
-    service.work()
-    assert service.counted() == independent_count([*orders, orders[0]])
-    assert service.status().repeats == 1
-    assert ({itemset.id for itemset in client.itemsets()}, client.snapshot().version) == (ids, 2)

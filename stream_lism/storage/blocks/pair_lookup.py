@@ -3,7 +3,7 @@
 import numpy as np
 
 from stream_lism.baskets.ragged import Integers
-from stream_lism.model.items import column_bits
+from stream_lism.counts.triangle import column_bits
 from stream_lism.storage.blocks.chunks import ROWS_PER_CHUNK, chunks_with, head_of, unpack_chunk
 from stream_lism.storage.blocks.codec import decode_moments, decode_sizes, present
 from stream_lism.storage.blocks.format import Block, Fields

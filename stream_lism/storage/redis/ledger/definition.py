@@ -158,6 +158,16 @@ def differences(definition: Definition, identity: Mapping[str, str]) -> list[str
     ]
 
 
+def level_warnings(store: Store, level: str | None) -> list[str]:
+    """Format 1 rolled items up before it stored them, so its history reads right at one level."""
+    old = read_feed(store).definition.old_level
+    warning = (
+        f"history from before the upgrade was counted by {old}, and shows as items of its own. Set "
+        f"catalogue.level to {old}, or run `stream-lism rebuild`."
+    )
+    return [warning] if old and old != level else []
+
+
 def _feed_of(store: Store, fields: Mapping[bytes, bytes]) -> Feed:
     stored = fields.get(_DEFINITION)
     try:

@@ -1,6 +1,5 @@
 """Imported history: loading it into its own partition, and looking after it there."""
 
-import hashlib
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -33,7 +32,7 @@ from stream_lism.storage.redis.ledger.definition import (
     read_feed,
     redefine,
 )
-from stream_lism.storage.redis.ledger.intake import Intake, oldest_day
+from stream_lism.storage.redis.ledger.intake import Intake
 from stream_lism.storage.redis.ledger.item_tables import StoredTables
 from stream_lism.storage.redis.ledger.manifests import (
     Superseded,
@@ -43,6 +42,7 @@ from stream_lism.storage.redis.ledger.manifests import (
 from stream_lism.storage.redis.ledger.overlap import Overlap
 from stream_lism.storage.redis.ledger.partition import StoredPartition
 from stream_lism.storage.redis.ledger.rebuild import open_partition
+from stream_lism.storage.redis.ledger.retention import expire_idle_partitions
 from stream_lism.storage.redis.ledger.shoppers import shopper_key
 
 # With room for the last basket, so that each part is one block.
@@ -50,6 +50,7 @@ _LINES_AT_ONCE = LARGEST_BLOCK - MAX_BASKET_ITEMS - 2
 # Looking after imported history takes a consumer at most one part in this many of its time.
 _UPKEEP_SHARE = 10
 _UPKEEP_SECONDS = 0.5
+_QUIET_SECONDS = 30
 
 
 @dataclass
@@ -87,13 +88,12 @@ class Import:
             redefine(self._store, lambda definition: definition)
             list_partitions(self._store, {IMPORTS})
             self._tables = StoredTables(self._store).write_changes(self._baskets)
-        order = self._baskets.times.argsort(kind="stable")
+        before, order = self._covered(), self._baskets.times.argsort(kind="stable")
         for start, end in batches(self._baskets.sizes[order] + 1, _LINES_AT_ONCE):
             until_undisturbed(lambda: self._write(order[start:end]))  # noqa: B023
             advance(end - start)
-        before = self._counted()
-        until_undisturbed(lambda: ImportedHistory(self._store, None).settle())
-        self._result.in_feed = min(max(0, before - self._counted()), self._result.added)
+        until_undisturbed(ImportedHistory(self._store, None).settle)
+        self._result.in_feed = min(max(0, self._covered() - before), self._result.added)
         self._result.added -= self._result.in_feed
         return self._result
 
@@ -123,13 +123,14 @@ class Import:
         stored.write(replace(stored.progress, newest_day=newest))
         return stored, Intake(stored, self._retention_days)
 
-    def _counted(self) -> int:
+    def _covered(self) -> int:
         with redis_errors():
-            return sum(info.baskets for info in StoredPartition(self._store, IMPORTS).blocks)
+            blocks = StoredPartition(self._store, IMPORTS).blocks
+        return sum(info.rows - info.removals for info in blocks if info.covered)
 
 
 class ImportedHistory:
-    """The upkeep of the partition of imports: retention, overlap with the feeds, and merges."""
+    """The upkeep of history that no feed adds to: retention, overlap with the feeds, and merges."""
 
     def __init__(self, store: Store, retention_days: int | None) -> None:
         self._store, self._retention_days = store, retention_days
@@ -140,26 +141,26 @@ class ImportedHistory:
         """Do a short stretch of what is due. Any consumer may, so a lost race is no matter."""
         if (started := time.monotonic()) >= self._rest_until:
             with suppress(Superseded, RedisFull):
-                self.settle(started + _UPKEEP_SECONDS)
+                self.settle(started + _UPKEEP_SECONDS, time.time() - _QUIET_SECONDS)
             self._rest_until = started + _UPKEEP_SHARE * (time.monotonic() - started)
 
-    def settle(self, deadline: float = np.inf) -> None:
+    def settle(self, deadline: float = np.inf, quiet_since: float = np.inf) -> None:
         feed, (known, self._open) = read_feed(self._store), (self._open, None)
-        if IMPORTS not in feed.partitions or feed.definition.restoring:
+        if feed.definition.restoring:
+            return
+        oldest = expire_idle_partitions(self._store, self._retention_days)
+        if IMPORTS not in feed.partitions:
             return
         epoch = feed.definition.epoch
         if not (known and known[0].is_current() and known[0].progress.epoch >= epoch):
             stored = open_partition(self._store, IMPORTS, epoch)
             known = stored, Overlap(stored)
         stored, overlap = known
-        oldest = 0
-        if self._retention_days:
-            newest = max(own.progress.newest_day for own in read_manifests(self._store))
-            stored.expire(oldest := oldest_day(newest, self._retention_days))
+        stored.expire(oldest)
         for _ in overlap.steps(time.time()) if stored.blocks else ():
             if time.monotonic() > deadline:
                 break
-        while time.monotonic() < deadline and stored.merge_some(oldest_day=oldest):
+        while time.monotonic() < deadline and stored.merge_some(quiet_since=quiet_since, oldest_day=oldest):
             pass
         self._open = known
 
@@ -174,12 +175,16 @@ def _ids(baskets: Baskets, grain: int) -> Digests:
     """The ids' digests. A basket with no id gets one that a second import gives it too.
 
     That is its turn among the file's baskets with its time and items, so that exports which overlap
-    agree. Without times of day, such baskets recur by chance, and the id is of this file alone.
+    agree. Without times of day such baskets recur by chance, so the rest of its day must agree too.
     """
     ids = id_digests(baskets)
     if (anonymous := ids == ANONYMOUS).any():
         contents = content_digests(baskets, baskets.times)[anonymous]
-        salt = hashlib.blake2b(np.sort(contents).tobytes() if grain > 60 else b"", digest_size=8)
-        turns = turns_of(contents).astype(np.uint64) + np.frombuffer(salt.digest(), np.uint64)
-        ids[anonymous] = scrambled(contents ^ scrambled(turns))
+        marks = turns_of(contents).astype(np.uint64)
+        if grain == SECONDS_PER_DAY:
+            dates, places = np.unique(baskets.times[anonymous], return_inverse=True)
+            whole_days = np.zeros(len(dates), np.uint64)
+            np.add.at(whole_days, places, contents)
+            marks += whole_days[places]
+        ids[anonymous] = scrambled(contents ^ scrambled(marks))
     return ids
