@@ -12,8 +12,15 @@ import numpy as np
 
 from stream_lism.baskets.batch import Baskets, Vocabulary, shared_vocabulary
 from stream_lism.baskets.ragged import Integers, batches, ranges, starts_of
-from stream_lism.counts.triangle import Numbers, Triangle, add_up, count_type, key_type, tally
-from stream_lism.counts.triangle import column_bits
+from stream_lism.counts.triangle import (
+    Numbers,
+    Triangle,
+    add_up,
+    column_bits,
+    count_type,
+    key_type,
+    tally,
+)
 from stream_lism.model.results import PairCounts
 
 if TYPE_CHECKING:

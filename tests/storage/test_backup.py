@@ -5,12 +5,9 @@ import zipfile
 import pytest
 
 from stream_lism.model.errors import InputError, OutageError
-from stream_lism.service.dead_letters import Origin, Uncounted
 from stream_lism.storage.redis import backup
-from stream_lism.storage.redis.ledger.commits import read_held
-from stream_lism.storage.redis.ledger.manifests import read_manifest
 from stream_lism.storage.redis.snapshot.exclusions import add_exclusions
-from tests.service.harness import Service, independent_count, intents
+from tests.service.harness import independent_count, intents
 
 
 def snapshot_keys(service):
@@ -83,5 +80,3 @@ def test_a_damaged_backup_is_refused_before_anything_changes(service, saved, har
     with pytest.raises(InputError, match="not a whole stream-lism backup"):
         restore(service, saved)
     assert service.status().baskets == 801
-
-

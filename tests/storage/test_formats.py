@@ -100,9 +100,9 @@ def test_a_migration_that_is_cut_short_at_any_write_can_be_run_again(monkeypatch
 
     def failing(script, *arguments):
         nonlocal allowed
-        if "revision" in script or "definition" in script:
-            if (allowed := allowed - 1) < 0:
-                raise Killed
+        allowed -= "revision" in script or "definition" in script
+        if allowed < 0:
+            raise Killed
         return evaluate(script, *arguments)
 
     monkeypatch.setattr(service.store.redis, "eval", failing)

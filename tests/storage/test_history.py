@@ -104,7 +104,9 @@ def test_another_shops_history_of_the_same_days_is_no_overlap(fake, load):
 
 
 def test_a_feed_edits_and_cancels_imported_orders(fake, load):
-    orders = [{"id": f"o{n}", "ts": JANUARY + n, "items": TEA, "shopper": f"c{n}"} for n in range(4)]
+    orders = [
+        {"id": f"o{n}", "ts": JANUARY + n, "items": TEA, "shopper": f"c{n}"} for n in range(4)
+    ]
     load(fake, orders)
     edited = {"version": 2, "items": ["tea", "scones"]}
     fake.send(orders[0] | edited | {"id": "#o0"}, orders[1] | {"id": "#o1", "version": 1})

@@ -1,16 +1,15 @@
 """No command, clock or setting destroys history by surprise, and a full Redis can be freed."""
 
-
 import time
 
 import pytest
 from msgspec.structs import replace
+from redis.exceptions import OutOfMemoryError
 
 from scripts.servers.redis import Redis
 from stream_lism.baskets.days import newest_day
 from stream_lism.model.errors import DamageError, InputError, OutageError, SettingsError
 from stream_lism.settings.servers import RedisSettings
-from redis.exceptions import OutOfMemoryError
 from stream_lism.storage.redis import backup
 from stream_lism.storage.redis.connection import open_store, redis_errors
 from stream_lism.storage.redis.ledger import commits
@@ -96,7 +95,12 @@ def test_a_fast_till_moves_neither_retention_nor_the_window(fake, monkeypatch, f
         fake.send(*[{"ts": ts, "items": TEA}] * number)
         fake.consume(retention={"days": 1})
     assert fake.status().baskets == 2_000 + fast
-    assert type(fake.client).from_store(fake.store, window=fake.settings(window={"days": 1}).window).count(*TEA) == 2_000 + fast
+    assert (
+        type(fake.client)
+        .from_store(fake.store, window=fake.settings(window={"days": 1}).window)
+        .count(*TEA)
+        == 2_000 + fast
+    )
 
 
 def test_time_moves_on_with_real_trade_but_not_with_strays():
@@ -249,7 +253,9 @@ def test_a_restore_frees_a_full_redis_unless_the_backup_cannot_fit(full, own_red
     full.free()
     full.send(*({"items": [f"{n:x}-{m}-{hash((n, m))}" for m in range(50)]} for n in range(2_000)))
     full.consume()
-    own_redis.command("CONFIG", "SET", "maxmemory", full.store.redis.info("memory")["used_memory"] - 300_000)
+    own_redis.command(
+        "CONFIG", "SET", "maxmemory", full.store.redis.info("memory")["used_memory"] - 300_000
+    )
     with pytest.raises(OutageError, match="full"), redis_errors():
         full.store.redis.set("more", "")
     backup.restore(full.store, path, backup.read_index(path))

@@ -12,7 +12,7 @@ from stream_lism.ingest.files.reading import read_file
 from stream_lism.settings.files import FileSettings
 from stream_lism.storage.redis.ledger import order_index
 from stream_lism.storage.redis.ledger.reader import LedgerReader
-from tests.service.harness import DAY, JANUARY, Service, as_counters, independent_count
+from tests.service.harness import DAY, JANUARY, Service, as_counters, independent_count, step_until
 from tests.storage.orders import as_sent, as_stored, detailed_baskets
 
 TEA = ["tea", "jam"]
@@ -44,6 +44,7 @@ def story(seed):
     return messages, standing + receipts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_any_interleaving_gives_the_final_states(seed, tmp_path):
     service, chance = Service(partitions=2), random.Random(seed)
@@ -70,6 +71,7 @@ def test_any_interleaving_gives_the_final_states(seed, tmp_path):
                 service.rebuild()
             consumer = service.consumer()
     service.catch_up(consumer)
+    step_until(consumer, lambda: not service.status().lag)
 
     pairs, _, occurrences, total = expected = independent_count(standing)
     assert as_stored(reader.read().baskets) == as_sent(service, standing)

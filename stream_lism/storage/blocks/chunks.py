@@ -7,9 +7,8 @@ import msgspec
 import numpy as np
 
 from stream_lism.baskets.ragged import Integers
-from stream_lism.baskets.texts import Texts
+from stream_lism.baskets.texts import PADDING, Texts
 from stream_lism.model.errors import DamageError
-from stream_lism.baskets.texts import PADDING
 from stream_lism.storage.blocks.format import FORMAT, HEAD, Block, compressed, decompressed
 
 ROWS_PER_CHUNK = 1 << 17

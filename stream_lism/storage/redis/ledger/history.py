@@ -160,7 +160,9 @@ class ImportedHistory:
         for _ in overlap.steps(time.time()) if stored.blocks else ():
             if time.monotonic() > deadline:
                 break
-        while time.monotonic() < deadline and stored.merge_some(quiet_since=quiet_since, oldest_day=oldest):
+        while time.monotonic() < deadline and stored.merge_some(
+            quiet_since=quiet_since, oldest_day=oldest
+        ):
             pass
         self._open = known
 
