@@ -1,11 +1,13 @@
-"""One Apache Kafka node in KRaft mode, run from the jars that Maven resolves."""
+"""Apache Kafka in KRaft mode, as one node or three, run from the jars that Maven resolves."""
 
 import base64
 import hashlib
 import tempfile
 import uuid
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Self
 
 from scripts.servers.certificates import Certificates
 from scripts.servers.process import HOST, STATE, Server, free_port, program, run
@@ -44,7 +46,8 @@ def jars_of(pom: Path) -> Path:
             fetched = Path(scratch, "jars")
             goal = ["dependency:copy-dependencies", f"-DoutputDirectory={fetched}"]
             run([maven, "--batch-mode", "--quiet", "--file", pom, *goal])
-            fetched.rename(jars)
+            if not jars.exists():  # Another test process may have been quicker.
+                fetched.rename(jars)
     return jars
 
 
@@ -63,7 +66,8 @@ class Kafka(Server):
     """A broker whose clients connect to `address`.
 
     `tls` encrypts that listener. `users` (name to password) makes it ask for SASL, by PLAIN,
-    SCRAM-SHA-256 or SCRAM-SHA-512. `config` overrides any broker property. `internal_address`
+    SCRAM-SHA-256 or SCRAM-SHA-512, or by OAUTHBEARER with any unsigned token that has not expired.
+    `config` overrides any broker property. `internal_address`
     always takes plain connections, for setting a test up.
     """
 
@@ -84,6 +88,7 @@ class Kafka(Server):
         self._heap = heap
         self._internal_port = free_port()
         self._controller_port = free_port()
+        self.cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
 
     @property
     def ports(self) -> list[int]:
@@ -92,6 +97,10 @@ class Kafka(Server):
     @property
     def internal_address(self) -> str:
         return f"{HOST}:{self._internal_port}"
+
+    @property
+    def controller_address(self) -> str:
+        return f"{HOST}:{self._controller_port}"
 
     @property
     def security_protocol(self) -> str:
@@ -108,7 +117,7 @@ class Kafka(Server):
         return b"Kafka Server started" in self.log_file.read_bytes()
 
     def _listeners(self) -> dict[str, object]:
-        controller = f"{HOST}:{self._controller_port}"
+        controller = self.controller_address
         advertised = f"CLIENT://{self.address},INTERNAL://{self.internal_address}"
         return {
             "log.dirs": self.folder / "data",
@@ -136,7 +145,11 @@ class Kafka(Server):
             accounts = " ".join(f'user_{name}="{secret}"' for name, secret in self.users.items())
             scram = _LOGIN_MODULE.format("scram.Scram") + ";"
             properties |= {
-                "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
+                "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER",
+                "listener.name.client.oauthbearer.sasl.jaas.config": (
+                    _LOGIN_MODULE.format("oauthbearer.OAuthBearer")
+                    + ' unsecuredLoginStringClaim_sub="broker";'
+                ),
                 "listener.name.client.plain.sasl.jaas.config": (
                     f"{_LOGIN_MODULE.format('plain.Plain')} {accounts};"
                 ),
@@ -146,11 +159,46 @@ class Kafka(Server):
         return properties
 
     def _format_storage(self) -> None:
-        cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         accounts = [
             f"--add-scram=SCRAM-SHA-{bits}=[name={name},password={secret}]"
             for name, secret in self.users.items()
             for bits in (256, 512)
         ]
-        options = [f"--cluster-id={cluster_id}", f"--config={self.config_file}", *accounts]
+        options = [f"--cluster-id={self.cluster_id}", f"--config={self.config_file}", *accounts]
         run(java("kafka.tools.StorageTool", "format", *options))
+
+
+class ThreeBrokers:
+    """A cluster that outlives any one of its `nodes`. As a context manager it starts them all."""
+
+    def __init__(self, folder: Path) -> None:
+        self.nodes = [Kafka(folder / f"node-{number}", heap="192m") for number in range(3)]
+        voters = ",".join(f"{at}@{own.controller_address}" for at, own in enumerate(self.nodes))
+        for number, node in enumerate(self.nodes):
+            node.cluster_id = self.nodes[0].cluster_id
+            node.config = {
+                "node.id": number,
+                "controller.quorum.voters": voters,
+                "min.insync.replicas": 2,
+                "offsets.topic.replication.factor": 3,
+                "transaction.state.log.replication.factor": 3,
+                "transaction.state.log.min.isr": 2,
+            }
+
+    @property
+    def address(self) -> str:
+        return ",".join(node.address for node in self.nodes)
+
+    def __enter__(self) -> Self:
+        """Together, since none is ready until they have elected a controller."""
+        try:
+            with ThreadPoolExecutor(len(self.nodes)) as starting:
+                list(starting.map(Kafka.start, self.nodes))
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for node in self.nodes:
+            node.kill()

@@ -8,7 +8,9 @@ import socket
 import subprocess
 import time
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -17,7 +19,8 @@ STATE = Path(__file__).resolve().parents[2] / ".services"
 
 # Below the ephemeral range, so that no client takes a server's port while it restarts.
 _PRIVATE_PORTS = range(20_000, 32_000)
-_handed_out: set[int] = set()
+# The latest few hundred, so that a long run does not use up its files.
+_reservations: deque[socket.socket] = deque(maxlen=300)
 
 
 class ServerError(Exception):
@@ -59,12 +62,21 @@ def is_free(port: int) -> bool:
 
 
 def free_port() -> int:
-    """A port that nothing holds and that this process has not handed out before."""
+    """A port that nothing holds, and that no running process has lately been handed.
+
+    Holding the UDP port of the same number reserves it against other test processes.
+    """
     while True:
         port = random.SystemRandom().choice(_PRIVATE_PORTS)
-        if port not in _handed_out and is_free(port):
-            _handed_out.add(port)
-            return port
+        reservation = socket.socket(type=socket.SOCK_DGRAM)
+        with suppress(OSError):
+            reservation.bind((HOST, port))
+            if is_free(port):
+                if len(_reservations) == _reservations.maxlen:
+                    _reservations.popleft().close()
+                _reservations.append(reservation)
+                return port
+        reservation.close()
 
 
 def wait_until(condition: Callable[[], object], what: str, seconds: float = 180) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -9,6 +10,11 @@ from scripts.servers.process import HOST, free_port, wait_until
 from scripts.servers.redis import Redis
 
 _SLOTS = 16_384
+_QUICK_FAILOVER = (
+    "cluster-node-timeout 2000",
+    "cluster-replica-validity-factor 0",
+    "repl-diskless-sync-delay 0",
+)
 
 
 class _Group:
@@ -34,25 +40,38 @@ class _Group:
 
 
 class Cluster(_Group):
-    """Masters that share the hash slots evenly. Each of `nodes` can be stopped and restarted."""
+    """Masters that share the hash slots evenly. Each of `nodes` can be stopped and restarted.
 
-    def __init__(self, folder: Path, masters: int = 3, *, config: Sequence[str] = ()) -> None:
-        self._bus_ports = [free_port() for _ in range(masters)]
-        self.nodes = [
+    If `replicated`, each master has one of `replicas`, which takes over soon after it dies.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        masters: int = 3,
+        *,
+        replicated: bool = False,
+        config: Sequence[str] = (),
+    ) -> None:
+        if replicated:
+            config = [*_QUICK_FAILOVER, *config]
+        self._bus_ports = [free_port() for _ in range(masters * (1 + replicated))]
+        servers = [
             Redis(
                 folder / f"node-{number}",
                 config=["cluster-enabled yes", f"cluster-port {bus_port}", *config],
             )
             for number, bus_port in enumerate(self._bus_ports)
         ]
-        super().__init__(self.nodes)
+        self.nodes, self.replicas = servers[:masters], servers[masters:]
+        super().__init__(servers)
 
     @property
     def url(self) -> str:
         return self.nodes[0].url
 
     def is_whole(self) -> bool:
-        return all("cluster_state:ok" in node.command("CLUSTER", "INFO") for node in self.nodes)
+        return all("cluster_state:ok" in node.command("CLUSTER", "INFO") for node in self._servers)
 
     def _join(self) -> None:
         size = len(self.nodes)
@@ -60,9 +79,24 @@ class Cluster(_Group):
             first, end = number * _SLOTS // size, (number + 1) * _SLOTS // size
             node.command("CLUSTER", "SET-CONFIG-EPOCH", number + 1)
             node.command("CLUSTER", "ADDSLOTSRANGE", first, end - 1)
-        for node in self.nodes[1:]:
+        for node in self._servers[1:]:
             node.command("CLUSTER", "MEET", HOST, self.nodes[0].port, self._bus_ports[0])
         wait_until(self.is_whole, "the cluster to form")
+        for master, replica in zip(self.nodes, self.replicas, strict=False):
+            self._replicate(master, replica)
+
+    def _replicate(self, master: Redis, replica: Redis) -> None:
+        name = master.command("CLUSTER", "MYID")
+        wait_until(lambda: name in replica.command("CLUSTER", "NODES"), "the nodes to meet")
+        replica.command("CLUSTER", "REPLICATE", name)
+        wait_until(lambda: "master_link_status:up" in replica.command("INFO"), "replication")
+        # A master votes only for a replica that it knows as one.
+        for node in self.nodes:
+            wait_until(partial(self._lists, node, f"slave {name}"), "every master to know it")
+
+    @staticmethod
+    def _lists(node: Redis, text: str) -> bool:
+        return text in node.command("CLUSTER", "NODES")
 
 
 class Sentinel(Redis):

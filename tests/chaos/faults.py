@@ -2,8 +2,10 @@
 
 import re
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import NamedTuple
+
+from kafka.admin import ConfigResource
 
 from stream_lism.model.errors import OutageError
 from stream_lism.storage.redis.connection import redis_errors
@@ -13,6 +15,8 @@ from tests.end_to_end.deployment import LEASE_SECONDS, SESSION_SECONDS
 _PAST_TIMEOUTS_SECONDS = max(SESSION_SECONDS, LEASE_SECONDS) + 1
 # Further faults can keep a successor from ever writing, so a frozen process wakes in any case.
 _LONGEST_FREEZE_SECONDS = 30
+# Each takes any one itemset of this shop, and few at a time.
+_TOPIC_LIMITS = (3_000, 5_000, 20_000)
 
 
 class Strike(NamedTuple):
@@ -95,6 +99,41 @@ class Faults:
         with journal.open("r+b") as file:
             file.truncate(kept)
         arena.redis.start()
+        held.release()
+
+    def fill_redis(self):
+        """Redis runs out of memory during a write, or a few kilobytes after it."""
+        arena = self._arena
+        held = self._catch(self._chance.choice([STAGE, COMMIT, SWAP]))
+        self._note()
+
+        def refusals():
+            return re.findall(r"errorstat_OOM:count=(\d+)", arena.redis.command("INFO", "all"))
+
+        before, room = refusals(), self._chance.choice([-100_000, 0, 20_000])
+        limit = arena.store.redis.info("memory")["used_memory"] + room
+        arena.redis.command("CONFIG", "SET", "maxmemory", limit)
+        held.release()
+
+        def refused():
+            nonlocal limit
+            limit = max(1, limit - 20_000)
+            arena.redis.command("CONFIG", "SET", "maxmemory", limit)
+            return refusals() != before
+
+        self._feed_until(refused, "Redis to refuse a write")
+        arena.redis.command("CONFIG", "SET", "maxmemory", 0)
+
+    def change_topic_limits(self):
+        """The worker is about to publish, and still goes by the limit that it last read."""
+        held = self._catch(SWAP)
+        self._note()
+        limit = {"max.message.bytes": str(self._chance.choice(_TOPIC_LIMITS))}
+        topics = [
+            ConfigResource("TOPIC", own, limit) for own in (self._arena.output, self._arena.dead)
+        ]
+        with closing(self._arena.new_admin()) as admin:
+            assert set(admin.alter_configs(topics)["topic"].values()) == {"OK"}
         held.release()
 
     def restart_broker(self):

@@ -8,7 +8,7 @@ from scripts.servers.process import HOST, free_port
 
 # What tells these commands from all others. A write starts by staging and ends in a commit.
 STAGE = (b"SADD", b":manifest")
-COMMIT = (b"SMEMBERS", b":manifest")
+COMMIT = (b"SCARD", b":manifest")
 SWAP = (b"RENAME", b"{snapshot}:about")
 LOAD = (b"HGETALL", b":manifest")
 
@@ -60,7 +60,7 @@ class Proxy:
     """One process's way to Redis, so that a held command tells whose it is."""
 
     def __init__(self, redis_port, trap):
-        self._redis_port, self._trap = redis_port, trap
+        self.redis_port, self._trap = redis_port, trap
         self._listener = socket.create_server((HOST, free_port()))
         self.url = f"redis://{HOST}:{self._listener.getsockname()[1]}/0"
         _in_background(self._accept)
@@ -75,7 +75,7 @@ class Proxy:
 
     def _serve(self, client):
         awaited = []
-        with suppress(OSError), client, socket.create_connection((HOST, self._redis_port)) as redis:
+        with suppress(OSError), client, socket.create_connection((HOST, self.redis_port)) as redis:
             for end in (client, redis):
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             _in_background(_pass_replies, redis, client, awaited)

@@ -14,25 +14,27 @@ from tests.chaos.reader import Reader
 from tests.end_to_end.oracle import check_counts, check_output
 from tests.end_to_end.shop import Shop
 
-# How many of a hundred faults are of each kind.
+# How many of a hundred faults are of each kind. Those that take seconds each are the rarer ones.
 MIX = {
-    "kill_consumer": 20,
-    "kill_worker": 8,
-    "freeze_consumer": 4,
-    "freeze_consumer_before_write": 9,
-    "freeze_consumer_before_load": 3,
-    "freeze_worker": 8,
-    "lose_reply": 26,
-    "restart_redis": 9,
-    "roll_redis_back": 10,
-    "restart_broker": 3,
+    "kill_consumer": 14,
+    "kill_worker": 4,
+    "freeze_consumer": 3,
+    "freeze_consumer_before_write": 6,
+    "freeze_consumer_before_load": 2,
+    "freeze_worker": 5,
+    "lose_reply": 32,
+    "restart_redis": 8,
+    "roll_redis_back": 9,
+    "fill_redis": 10,
+    "change_topic_limits": 6,
+    "restart_broker": 1,
 }
 _SEASONS = 60
 
 
 def plan(faults, seed):
     """Every kind at least once, and the rest by their shares."""
-    rest = [kind for kind, share in MIX.items() for _ in range(share - 1)]
+    rest = [kind for kind, share in MIX.items() for _ in range(share)]
     chance = random.Random(seed)
     chance.shuffle(rest)
     kinds = [*MIX, *rest * (faults // len(rest) + 1)][:faults]

@@ -4,7 +4,7 @@ from tests.chaos.run import MIX, plan, run
 
 
 def test_counts_and_output_are_exact_through_every_kind_of_fault(tmp_path):
-    kinds = plan(12, seed=0)
+    kinds = plan(len(MIX), seed=0)
     assert set(kinds) == set(MIX)
     figures = run(tmp_path, 30_000, kinds, seed=0)
     assert figures["bad messages"] and figures["repeated deliveries"]

@@ -122,7 +122,7 @@ class Deployment(ExitStack):
 
     def __init__(self, folder, kafka_address, redis_url, settings=None):
         super().__init__()
-        self.folder, self.kafka_address = folder, kafka_address
+        self.folder, self.brokers = folder, kafka_address.split(",")
         self.name = f"test-{uuid.uuid4().hex[:12]}"
         self.input, self.output, self.dead = (f"{self.name}.{own}" for own in ("in", "out", "dead"))
         self.settings = {
@@ -144,7 +144,8 @@ class Deployment(ExitStack):
     def launch(self, *arguments, settings=None, module="stream_lism"):
         stem = self.folder / f"{self.name}-{len(self.processes)}-{arguments[0]}"
         command = [sys.executable, "-m", module, *map(str, arguments)]
-        self.processes.append(process := Process(command, self.settings | (settings or {}), stem))
+        process = Process(command, self.settings | (settings or {}), stem)
+        self.processes.append(process)
         return process
 
     def start(self, *arguments, **options):
@@ -200,7 +201,10 @@ class Deployment(ExitStack):
 
     @cached_property
     def admin(self):
-        return self.enter_context(closing(KafkaAdminClient(bootstrap_servers=self.kafka_address)))
+        return self.enter_context(closing(self.new_admin()))
+
+    def new_admin(self):
+        return KafkaAdminClient(bootstrap_servers=self.brokers)
 
     def create_input(self, partitions=4):
         self.admin.create_topics({self.input: {"num_partitions": partitions}})
@@ -209,7 +213,7 @@ class Deployment(ExitStack):
     @contextmanager
     def producer(self, **options):
         options |= {"allow_auto_create_topics": False, "metrics_enabled": False}
-        with closing(KafkaProducer(bootstrap_servers=self.kafka_address, **options)) as producer:
+        with closing(KafkaProducer(bootstrap_servers=self.brokers, **options)) as producer:
             yield producer
 
     def send(self, messages, producer=None, partition=None):
@@ -228,7 +232,7 @@ class Deployment(ExitStack):
         """All that is committed to a topic of one partition."""
         only, records = TopicPartition(topic, 0), []
         options = {"isolation_level": "read_committed", "fetch_max_wait_ms": 20}
-        with closing(KafkaConsumer(bootstrap_servers=self.kafka_address, **options)) as reader:
+        with closing(KafkaConsumer(bootstrap_servers=self.brokers, **options)) as reader:
             reader.assign([only])
             reader.seek_to_beginning(only)
             end = reader.end_offsets([only])[only]
@@ -243,7 +247,7 @@ class Deployment(ExitStack):
             for key in self.store.redis.scan_iter(f"{self.name}:*", count=10_000):
                 self.store.redis.unlink(key)
             self.store.redis.close()
-        with closing(KafkaAdminClient(bootstrap_servers=self.kafka_address)) as admin:
+        with closing(self.new_admin()) as admin:
             for topic in (self.input, self.output, self.dead):
                 with suppress(UnknownTopicOrPartitionError):
                     admin.delete_topics([topic])

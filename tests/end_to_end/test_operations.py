@@ -1,8 +1,12 @@
 """Stopping, watching and outages, as an operator meets them."""
 
+from contextlib import closing
+
 import pytest
 
 from scripts.servers.kafka import Kafka
+from stream_lism.storage.redis.snapshot.worker_notes import read_worker_notes
+from tests.chaos.proxy import Proxy, Trap
 from tests.end_to_end.deployment import Deployment
 from tests.end_to_end.oracle import check_counts, check_output
 
@@ -48,6 +52,9 @@ def test_each_role_serves_its_metrics(deployment, shop):
     assert consumer.metric('lism_stage_seconds_count{stage="write"}') > 0
     assert worker.metric('lism_stage_seconds_count{stage="mine"}') > 0
     assert worker.metric("lism_worker_active") == 1
+    assert (
+        worker.metric('lism_up{part="consumer"}') == consumer.metric('lism_up{part="kafka"}') == 1
+    )
     assert consumer.get("/nothing")[0] == 404
 
 
@@ -61,6 +68,10 @@ def test_an_outage_pauses_with_one_log_line(away, request, stack, own_redis, sho
     server.kill()
     deployment.until(lambda: all(own.get("/readyz")[0] == 503 for own in services), "the pause")
     assert all(own.get("/livez")[0] == 200 for own in services)
+    if away == "Kafka":
+        deployment.until(
+            lambda: deployment.status().kafka.state == "away", "the heartbeats to tell"
+        )
     server.start()
     deployment.send(shop.messages(2_000))
     check_output(deployment, 4_000)
@@ -100,3 +111,32 @@ def test_a_full_redis_pauses_loses_nothing_and_resumes(deploy, own_redis, shop):
     own_redis.command("CONFIG", "SET", "maxmemory", 0)
     check_output(deployment, 4_000)
     check_counts(deployment, shop.tally)
+
+
+def test_a_snapshot_that_does_not_fit_shows_in_status_and_metrics(deploy, own_redis, stack, shop):
+    deployment, trap = deploy(own_redis.url, {"worker.lease_seconds": 600}), Trap()
+    proxy = stack.enter_context(closing(Proxy(own_redis.port, trap)))
+    deployment.create_input()
+    deployment.send(shop.messages(2_000))
+    deployment.run("consume", "--until-caught-up")
+    worker = deployment.start("worker", settings={"redis.url": proxy.url})
+    deployment.until(lambda: read_worker_notes(deployment.store).source, "all its writes to end")
+
+    trap.set((b"HSET", b"{snapshot}:staged"))
+    deployment.send(shop.messages(2_000))
+    deployment.run("consume", "--until-caught-up")
+    held = deployment.until(lambda: trap.held, "the next snapshot")
+    own_redis.command("CONFIG", "SET", "maxmemory", 1)
+    held.release()
+
+    deployment.until(lambda: "does not fit" in deployment.status().worker.problem, "the report")
+    status = deployment.status()
+    assert (status.state, status.snapshot.baskets) == ("down", 2_000)
+    assert len([text for text in status.warnings if "the snapshot does not fit" in text]) == 1
+    assert worker.metric("lism_failed_recomputes_total") >= 1
+    assert worker.metric("lism_snapshot_age_seconds") >= status.snapshot_age_seconds > 0
+    assert worker.metric('lism_up{part="worker"}') == 0
+
+    own_redis.command("CONFIG", "SET", "maxmemory", 0)
+    deployment.until_mined(4_000)
+    deployment.until(lambda: not deployment.status().warnings, "the warnings to end")

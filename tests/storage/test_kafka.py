@@ -9,7 +9,6 @@ from kafka.cluster import ClusterMetadata
 
 from scripts.servers.process import wait_until
 from stream_lism.model.errors import OutageError, SettingsError
-from stream_lism.service.runner import RoleRunner
 from stream_lism.settings.servers import KafkaSettings
 from stream_lism.storage.kafka import readers
 from stream_lism.storage.kafka.broker import Message, MessageTooLarge, read_to_end
@@ -145,8 +144,9 @@ def test_a_consumer_whose_first_request_for_partitions_is_lost_asks_again(real, 
         return request
 
     monkeypatch.setattr(ClusterMetadata, "metadata_request", forgetful)
-    with RoleRunner([real.consumer()]):
-        wait_until(lambda: real.status().baskets == 10, "the consumer to count", 60)
+    with closing(real.broker.group_reader(real.topic, real.topic)) as reader:
+        wait_until(lambda: reader.poll(0.1) or reader.generation, "an assignment", 60)
+        assert reader.assigned() == {0}
 
 
 def test_a_join_that_never_ends_is_an_outage(real, monkeypatch):

@@ -66,7 +66,7 @@ class GroupReader(Protocol):
 
     @property
     def generation(self) -> int:
-        """A number that changes during a `poll` in which the group rebalances."""
+        """A number that changes during a `poll` in which the group rebalances; 0 until it joins."""
 
     def assigned(self) -> set[int]: ...
 

@@ -93,6 +93,7 @@ def _unreachable(settings: KafkaSettings, cause: Exception) -> Exception:
         return refusal
     # The client loses a refusal that arrives together with the end of its connection.
     sign_in = ", kafka.username, kafka.password" if settings.password else ""
+    sign_in += ", kafka.token_file" if settings.token_file else ""
     return OutageError(
         f"Kafka at {settings.bootstrap_servers} (kafka.bootstrap_servers, "
         f"kafka.security_protocol{sign_in}) is not available: {cause}"

@@ -51,9 +51,15 @@ class KafkaGroupReader(ConsumerRebalanceListener):
 
     def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
         self._joining, self._announced = True, {}
-        self.generation += 1
+        # The client also calls this before its first join.
+        self.generation += bool(self.generation)
 
     def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
+        # The group's leader may share partitions out before it has heard of any, and then retries.
+        if not assigned and not all(
+            map(self._client._cluster.partitions_for_topic, self._client.subscription())
+        ):
+            return
         # Redis knows where to go on, but this is the heartbeat's thread: just hold each one still.
         for partition in assigned:
             self._client.pause(partition)

@@ -21,10 +21,6 @@ class InputLog(msgspec.Struct, frozen=True, array_like=True):
     start: int
     end: int
 
-    def is_of(self, topic_id: str) -> bool:
-        """Whether offsets counted in that topic hold here. Old brokers give topics no id."""
-        return topic_id == self.topic_id or bool({topic_id, self.topic_id} & {"", "None"})
-
 
 class Survey(msgspec.Struct, frozen=True):
     """The servers as one process last found them, so that a reader of Redis need not ask them.

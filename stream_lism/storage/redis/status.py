@@ -162,7 +162,7 @@ def _lag(manifests: Sequence[Manifest], logs: Mapping[int, InputLog], *, just_ma
     lags = {} if just_made else {at: own.lag for at, own in progress.items()}
     for at, log in logs.items():
         own = progress.get(at)
-        offset = own.offset if own and log.is_of(own.topic_id) else 0
+        offset = own.offset if own and own.is_of(log.topic_id) else 0
         lags[at] = max(lags.get(at, 0), log.end - max(log.start, offset))
     sent = {at: own.sent for at, own in progress.items()}
     return sum(lags.values()) + in_transit(sent, progress)
