@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from stream_lism.model.results import Itemset as Itemset
     from stream_lism.model.results import Link as Link
     from stream_lism.model.results import Neighbour as Neighbour
+    from stream_lism.model.results import Presence as Presence
     from stream_lism.model.results import Share as Share
     from stream_lism.model.results import SnapshotInfo as SnapshotInfo
     from stream_lism.model.results import Status as Status
@@ -48,8 +49,8 @@ else:
         "model.recommending": "Related Substitute Unavailable",
         "model.scope": "Scope",
         "model.tables": "Found",
-        "model.results": "Explanation Intent Itemset Link Neighbour Share SnapshotInfo Status "
-        "Suggestion",
+        "model.results": "Explanation Intent Itemset Link Neighbour Presence Share SnapshotInfo "
+        "Status Suggestion",
         "query.client": "Client",
         "query.functions": "frequent mine rules",
         "query.local_client": "LocalClient",

@@ -39,7 +39,7 @@ class Subscriber:
         on_retired: Callable[[Itemset], object] | None = None,
         broker: Broker | None = None,
     ) -> None:
-        kafka = load_settings().kafka.updated(
+        kafka = load_settings(only="kafka").kafka.updated(
             bootstrap_servers=bootstrap_servers, output_topic=topic
         )
         self._owns_broker = broker is None

@@ -91,13 +91,18 @@ class Settings(Section):
         return self.window.scope(level=self.catalogue.level)
 
 
-def load_settings(config: Path | None = None) -> Settings:
-    """Read and check the settings. An unknown key is an error, in the environment too."""
+def load_settings(config: Path | None = None, *, only: str = "") -> Settings:
+    """Read and check the settings. An unknown key is an error, in the environment too.
+
+    With `only`, the variables of other sections are left alone, right or wrong.
+    """
     given = _read_toml(config) if config else {}
     for name, text in os.environ.items():
         # A name with no section, such as Kubernetes' LISM_PORT, is somebody else's.
         if name.startswith(ENVIRONMENT_PREFIX) and "__" in name and text:
             *sections, key = name.removeprefix(ENVIRONMENT_PREFIX).lower().split("__")
+            if only and sections[0] != only:
+                continue
             table = given
             for section in sections:
                 if not isinstance(table := table.setdefault(section, {}), dict):
