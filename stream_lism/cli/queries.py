@@ -57,12 +57,14 @@ def explain(
         f"  with {first}": told.occurrences[0],
         f"  with {second} ": told.occurrences[1],
         "  with both": told.count,
+        "    in restocking orders, left out": told.left_out or None,
+        "    their shoppers": told.shoppers,
         "  with both by chance": told.expected,
         "Times chance": told.lift,
         f"Consistency ({told.measure})": told.consistency_before,
         "  after denoising": told.consistency_after,
         "Verdict": told.verdict,
     }
-    output.show_one(told, cells)
+    output.show_one(told, {name: cell for name, cell in cells.items() if cell is not None})
     if told.stage == "unknown" and output.for_a_person:
         offer_spellings(answers, a, b)

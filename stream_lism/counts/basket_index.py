@@ -43,6 +43,13 @@ class BasketIndex(NamedTuple):
     holders: Integers
     steps: Integers
 
+    @property
+    def shoppers(self) -> float:
+        """How many shoppers there are, each by the weight of their newest basket."""
+        codes = self.spans[:, 2]
+        firsts = np.r_[True, codes[1:] != codes[:-1]][: len(codes)]
+        return float(self.weights[firsts].sum() if len(self.weights) else firsts.sum())
+
 
 class Rows(NamedTuple):
     """Some rows of a sparse matrix: row `i` has the entries `starts[i]` to `starts[i + 1]`."""

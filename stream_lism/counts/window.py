@@ -1,5 +1,6 @@
 """What mining reads: the baskets of a window of time, and what each of them counts for."""
 
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,6 +15,7 @@ from stream_lism.counts.ledger import Ledger, ThinnedDay
 from stream_lism.counts.pairs import Counts, count, sum_counts
 from stream_lism.model.errors import InputError
 from stream_lism.model.items import LARGEST_ORDINARY_BASKET
+from stream_lism.model.results import PairCounts
 from stream_lism.settings.window import WindowSettings
 
 # Past this share of the baskets, bulk orders are the feed's business rather than its noise...
@@ -116,6 +118,30 @@ class WindowCounts:
                 total += len(holding(day.sample, items)) * day.counts.baskets / len(day.sample)
         return total
 
+    def of_pair(self, a: str, b: str, *, bulk: bool) -> PairCounts:
+        """The counts of two items, from their lines alone; without bulk orders unless `bulk`."""
+        whole = self.whole
+        weights = (~self.is_bulk | bulk) * (1 if self.weights is None else self.weights)
+        partners, held = (whole.sizes - 1) * weights, [holding(whole, [item]) for item in (a, b)]
+        both = np.intersect1d(held[0], held[1]) if a != b else held[0][:0]
+        # Each shopper counts for the first, and so the heaviest, of their baskets.
+        both = both[np.argsort(-weights[both], kind="stable")]
+        codes = np.full(len(both), -1) if whole.shoppers is None else whole.shoppers.codes[both]
+        firsts = np.unique(np.where(codes < 0, -1 - both, codes), return_index=True)[1]
+        sums = [
+            *(weights[some].sum() for some in (both, both[firsts], *held)),
+            *(partners[some].sum() for some in held),
+            weights.sum(),
+            weights @ (whole.sizes * (whole.sizes - 1) // 2),
+        ]
+        for day in self.thinned:
+            if bulk or not day.bulk:
+                own = day.counts.of_pair(a, b)
+                more = *[own.together] * 2, *own.occurrences, *own.marginals, own.baskets, own.total
+                sums = [old + new for old, new in zip(sums, more, strict=True)]
+        together, shoppers, *ends, baskets, total = (value.item() for value in sums)
+        return PairCounts(together, tuple(ends[:2]), tuple(ends[2:]), baskets, total, shoppers)
+
     def _counts(self, *, bulk: bool) -> Counts:
         chosen, parts = self.is_bulk == bulk, [d.counts for d in self.thinned if d.bulk == bulk]
         if self.weights is None:
@@ -129,8 +155,10 @@ class WindowCounts:
 
 def holding(baskets: Baskets, items: Sequence[str]) -> Integers:
     """The positions of the baskets that hold all these distinct items."""
-    wanted = np.fromiter(map(set(items).__contains__, baskets.items), bool, len(baskets.items))
-    lines = np.flatnonzero(wanted[baskets.members])
+    places = [(bisect_left(baskets.items, item), item) for item in set(items)]
+    numbers = [at for at, item in places if at < len(baskets.items) and baskets.items[at] == item]
+    found = (np.flatnonzero(baskets.members == number) for number in numbers)
+    lines = np.concatenate([np.empty(0, int), *found])
     positions, held = np.unique(np.searchsorted(baskets.starts, lines, "right"), return_counts=True)
     return np.asarray(positions[held == len(items)] - 1)
 

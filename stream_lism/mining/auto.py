@@ -65,6 +65,8 @@ def run_auto(
         min_consistency=min_consistency,
         total=total,
         hidden=statistics.hidden_total,
+        repeats=float(statistics.repeats.sum()) / 2,
+        shoppers=statistics.shoppers,
     )
     return Stages(calibration, proven.edges.marginals(), denoised, graph, groups, proven.crowded)
 

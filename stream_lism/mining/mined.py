@@ -101,7 +101,11 @@ class Mined:
     def _telling(self) -> Mask:
         """The items of which a query may need to know more than their counts."""
         statistics = self._statistics
-        return (self._marginals > 0) | statistics.excluded | (statistics.hidden > 0)
+        return (
+            (self._marginals > 0)
+            | statistics.excluded
+            | (statistics.hidden + statistics.repeats > 0)
+        )
 
 
 _XML_ESCAPES = {

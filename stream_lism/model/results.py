@@ -78,13 +78,17 @@ class Suggestion(Struct, frozen=True):
 
 
 class PairCounts(Struct, frozen=True):
-    """All that the counts know of two items. Values are fractional under a half-life."""
+    """All that the counts know of two items. Values are fractional under a half-life.
+
+    `shoppers` are those of the baskets that hold both, if they were counted.
+    """
 
     together: float = 0
     occurrences: tuple[float, float] = (0, 0)
     marginals: tuple[float, float] = (0, 0)
     baskets: float = 0
     total: float = 0
+    shoppers: float | None = None
 
 
 class SnapshotInfo(Struct, OneRow, frozen=True):
@@ -173,11 +177,18 @@ class Intent(Struct, frozen=True):
     scores: tuple[float, ...] = ()
 
 
-Stage = Literal["unknown", "excluded", "count", "evidence", "consistency", "denoising", "pending"]
+Stage = Literal[
+    "unknown", "excluded", "count", "lift", "evidence", "consistency", "denoising", "pending"
+]
 
 
 class Explanation(Struct, OneRow, frozen=True):
-    """A pair's way through the stages. `stage` is the one that dropped it, or the last one."""
+    """A pair's way through the stages. `stage` is the one that dropped it, or the last one.
+
+    `count` is all of the scope's baskets that hold both, and `count_ever` also those outside it.
+    `left_out` of the count are in restocking orders, which are not evidence. The rest have
+    `shoppers`, if any are known, and are `lift` times the `expected` baskets.
+    """
 
     items: tuple[str, str]
     names: tuple[str, str]
@@ -192,3 +203,6 @@ class Explanation(Struct, OneRow, frozen=True):
     kept: bool
     stage: Stage
     verdict: str
+    shoppers: float | None = None
+    left_out: float = 0
+    count_ever: float = 0

@@ -92,9 +92,22 @@ class Answers(Recommending, SecondPassQueries):
         """Why a pair is linked or not: its counts, and the stage that kept or dropped it."""
         lookup = self._look_up([required_item(a), required_item(b)], ("profile",))
         first, second = map(Entry.unambiguous, lookup.entries)
-        counts = self._pair_counts(first.item, second.item, bulk=lookup.calibration.with_bulk)
+        a, b, calibration = first.item, second.item, lookup.calibration
+        whole = mined = self._pair_counts(a, b, bulk=True)
+        if calibration.shoppers and whole.together:
+            # Stored counts do not add up to distinct shoppers, so this reads the baskets.
+            mined = self.analysis().counts.of_pair(a, b, bulk=calibration.with_bulk)
+        elif not calibration.with_bulk:
+            mined = self._pair_counts(a, b, bulk=False)
+        scope = self.scope()
+        ever = self._count_ever(a, b) if scope.where or scope.needs_times else whole.together
         one, other = (e.profile or ItemProfile(e.name or e.item) for e in (first, second))
-        return explanation.explain(first.item, second.item, counts, one, other, lookup.calibration)
+        counts = explanation.Counted(whole, mined, ever, str(scope))
+        return explanation.explain(a, b, counts, one, other, calibration)
+
+    def _count_ever(self, a: str, b: str) -> float:
+        """The baskets that hold both, whatever their dates and attributes."""
+        return self.analysis().in_scope(Scope(level=self.scope().level)).count([a, b])
 
     def count(self, a: Item, b: Item | None = None, *more: Item) -> float:
         """How many baskets hold all the items. It is whole, but under a half-life."""

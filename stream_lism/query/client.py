@@ -217,6 +217,11 @@ class Client(Answers):
 
         return LocalClient.of(scope, self.analysis)._pair_counts(a, b, bulk=bulk)
 
+    def _count_ever(self, a: str, b: str) -> float:
+        if self.scope().rolls_up:
+            return super()._count_ever(a, b)
+        return live_counts(self._store, a, b, WindowSettings()).together
+
     def _with_graph(self) -> "Mined":
         self.snapshot()
         return self.analysis().mined

@@ -150,8 +150,7 @@ class LocalClient(Answers):
         )
 
     def _pair_counts(self, a: str, b: str | None, *, bulk: bool) -> PairCounts:
-        counts = self._analysis.counts
-        return (counts.everything if bulk else counts.ordinary).of_pair(a, b or a)
+        return self._analysis.counts.of_pair(a, b or a, bulk=bulk)
 
     def _with_graph(self) -> "Mined":
         return self.mined

@@ -125,3 +125,10 @@ def test_max_size_leaves_out_the_papers_larger_cliques():
     ) == {frozenset("abc")}
     with pytest.raises(LismError, match="below min_size"):
         LocalClient(rows, min_size=4, max_size=3)
+
+
+def test_regulars_who_have_bought_every_pair_still_show_their_intents():
+    intents = intents_of(12)
+    rows = shop(intents, 6_000)
+    found = mined(rows, [f"regular{n % 30}" for n in range(len(rows))])
+    assert sets_of(found) == set(map(frozenset, intents))

@@ -16,6 +16,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import astuple
 
 import stream_lism
 from stream_lism.baskets.labels import Labels
@@ -86,6 +87,7 @@ def test_counts_equal_the_reference(interpreted, trips, old, half_life, excluded
     with (
         patch.object(basket_index, "MOST_PAIRS_INTERPRETED", interpreted),
         patch.multiple(module, STEPS_IN_A_TASK=40, MOST_PAIRS_HELD=0),
+        patch.object(module.chance, "LEAST_TO_SATURATE", 1_000),
     ):
         found = pair_statistics(counted, "auto", Exclusions(excluded))
         frequent = joined(found.pairs(least), found.size)
@@ -93,8 +95,12 @@ def test_counts_equal_the_reference(interpreted, trips, old, half_life, excluded
         asked = found.look_up(*allowed[np.array(np.tril_indices(len(allowed), -1))])
     assert listed(found, frequent) == {k: v for k, v in expected.items() if v[0] >= least}
     assert listed(found, asked) == expected
+    for pair, counts in list(expected.items())[:3]:
+        alone = counted.of_pair(*pair, bulk=False)
+        assert (alone.shoppers, alone.together) == counts
+        assert astuple(alone)[:5] == astuple(counted.everything.of_pair(*pair))[:5]
     assert found.marginals.tolist() == asked.marginals().tolist()
-    assert (found.marginals + found.hidden).sum() == 2 * counted.everything.total
+    assert (found.marginals + found.hidden + found.repeats).sum() == 2 * counted.everything.total
 
 
 def with_shoppers(rows, shoppers):

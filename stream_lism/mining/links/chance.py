@@ -18,6 +18,30 @@ LEAST_SHOPPERS = 3
 # items are also linked by being this well correlated.
 LEAST_CORRELATION = 0.6
 
+# A pair's count of shoppers starts to level off at the first share of all shoppers. From the
+# second, it is no few people's habit, and its baskets alone tell its lift.
+SATURATING_SHARES = 0.2, 0.4
+LEAST_TO_SATURATE = 10
+
+
+def unsaturated(
+    shoppers: Values, together: Values, by_shoppers: Values, by_baskets: Values, everyone: float
+) -> Values:
+    """A pair's shoppers, raised if it has so many that more baskets could hardly add to them.
+
+    Given time, regular customers buy every popular pair once. `by_shoppers` and `by_baskets` are
+    what the marginals of each kind predict, and `together` is the pair's baskets.
+    """
+    low, high = SATURATING_SHARES
+    share = larger(0, 1 - larger(0, (high - shoppers / everyone) / (high - low)))
+    share *= shoppers >= LEAST_TO_SATURATE
+    at_basket_lift = together * by_shoppers / larger(by_baskets, by_shoppers)
+    return shoppers + share * larger(0, at_basket_lift - shoppers)
+
+
+def by_marginals(marginals: tuple[Values, Values], total: float) -> Values:
+    return marginals[0] * marginals[1] / (2 * total)
+
 
 def expected_count(
     marginals: tuple[Values, Values],
@@ -32,9 +56,9 @@ def expected_count(
     allows for an item, such as a carrier bag, that is in small baskets too. It is turned into
     shoppers at the rate of the pair's own baskets.
     """
-    by_pairs = marginals[0] * marginals[1] / (2 * total)
+    by_pairs = by_marginals(marginals, total)
     by_baskets = occurrences[0] * occurrences[1] / baskets * shoppers_per_basket
-    return (by_pairs + by_baskets + abs(by_pairs - by_baskets)) / 2
+    return larger(by_pairs, by_baskets)
 
 
 def surprise(count: Values, expected: Values, log: Log) -> Values:

@@ -33,18 +33,20 @@ class PairStatistics:
     """The counts of a window's pairs: those that are `held` ready, plus those of an `index`.
 
     `occurrences` and `baskets` count baskets. `marginals` sum the pairs' counts, which are of
-    shoppers if `has_shoppers`. `hidden` is what exclusions and shoppers' repeats took from them.
+    shoppers if there are any `shoppers`. `hidden` is what exclusions took from the marginals, and
+    `repeats` what is gone because a shopper counts once.
     """
 
     items: Sequence[str]
     names: Mapping[str, str]
     with_bulk: bool
-    has_shoppers: bool
+    shoppers: float
     excluded: Mask
     baskets: float
     occurrences: Floats
     marginals: Floats
     hidden: Floats
+    repeats: Floats
     held: csr_array
     index: BasketIndex | None
     executor: Executor
@@ -57,6 +59,10 @@ class PairStatistics:
     def total(self) -> float:
         """The sum of all pair counts."""
         return float(self.marginals.sum()) / 2
+
+    @property
+    def has_shoppers(self) -> bool:
+        return self.shoppers > 0
 
     @property
     def hidden_total(self) -> float:
@@ -84,7 +90,8 @@ class PairStatistics:
                 yield edges.where(~edges.touch(self.excluded)) if self.excluded.any() else edges
             return
         tasks = [(*span, min_count) for span in batches(self.index.steps, STEPS_IN_A_TASK)]
-        yield from self.executor.map(_frequent_pairs, (self.index, self.held), tasks)
+        found = self.executor.map(_frequent_pairs, (self.index, self.held), tasks)
+        yield from map(self._unsaturated, found)
 
     def look_up(self, one: Integers, other: Integers) -> Edges:
         """The given pairs, each in either order, with their counts."""
@@ -104,7 +111,7 @@ class PairStatistics:
         ]
         walked = np.empty((2, len(order)))
         walked[:, order] = np.hstack(list(self.executor.map(_named_pairs, self.index, tasks)))
-        return Edges(self.size, first, second, counts + walked[0], counts + walked[1])
+        return self._unsaturated(Edges(self.size, first, second, *(counts + walked)))
 
     def expected(self, edges: Edges) -> Floats:
         """The count that chance predicts for each pair."""
@@ -114,6 +121,19 @@ class PairStatistics:
                 marginals, self.total, occurrences, self.baskets, edges.shoppers_per_basket
             )
         )
+
+    def _unsaturated(self, edges: Edges) -> Edges:
+        popular = edges.counts > chance.SATURATING_SHARES[0] * self.shoppers
+        if not (self.has_shoppers and popular.any()):
+            return edges
+        some, in_baskets = edges.where(popular), self.marginals + self.repeats
+        by_shoppers = chance.by_marginals(some.ends(self.marginals), self.total)
+        by_baskets = chance.by_marginals(some.ends(in_baskets), in_baskets.sum() / 2)
+        counts = edges.counts.copy()
+        counts[popular] = chance.unsaturated(
+            some.counts, some.baskets, by_shoppers, by_baskets, self.shoppers
+        )
+        return replace(edges, counts=counts)
 
 
 def pair_statistics(window: WindowCounts, method: str, exclusions: Exclusions) -> PairStatistics:
@@ -134,17 +154,19 @@ def pair_statistics(window: WindowCounts, method: str, exclusions: Exclusions) -
     index, totals = index_baskets(
         whole, chosen, window.weights, ~held.excluded, by_shopper, window.executor
     )
-    marginals = totals.counted_marginals
+    repeated, shoppers = held.repeats, 0.0
     if by_shopper:
         spans = list(batches(index.steps, STEPS_IN_A_TASK))
-        marginals = marginals - np.concatenate(list(window.executor.map(repeats, index, spans)))
+        repeated = np.concatenate(list(window.executor.map(repeats, index, spans)))
+        shoppers = index.shoppers + held.baskets
     return replace(
         held,
-        has_shoppers=by_shopper,
+        shoppers=shoppers,
         baskets=window.size if with_bulk else window.amount(bulk=False)[0],
         occurrences=held.occurrences + totals.occurrences,
-        marginals=held.marginals + marginals,
-        hidden=held.hidden + totals.marginals - marginals,
+        marginals=held.marginals + totals.counted_marginals - repeated,
+        hidden=held.hidden + totals.marginals - totals.counted_marginals,
+        repeats=repeated,
         index=index,
     )
 
@@ -163,12 +185,13 @@ def _of_counts(
         items=items,
         names=window.names,
         with_bulk=with_bulk,
-        has_shoppers=False,
+        shoppers=0,
         excluded=excluded,
         baskets=counts.baskets,
         occurrences=np.where(excluded, 0, counts.occurrences.astype(float)),
         marginals=np.where(excluded, 0, np.maximum(counts.marginals - hidden, 0)),
         hidden=hidden,
+        repeats=np.zeros(len(items)),
         held=counts.pairs,
         index=None,
         executor=window.executor,

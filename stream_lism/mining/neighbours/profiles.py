@@ -73,6 +73,7 @@ class Neighbourhoods:
                     links=dict(zip(listed[0][start:end], listed[2][start:end], strict=True)),
                     marginal=self._marginals.item(number),
                     hidden=source.hidden.item(number),
+                    repeats=source.repeats.item(number),
                     excluded=source.excluded.item(number),
                 )
                 yield self._items[number], profile

@@ -13,6 +13,7 @@ from stream_lism.counts.pairs import count
 from stream_lism.counts.window import count_window
 from stream_lism.mining.links.explanation import (
     Calibration,
+    Counted,
     ItemProfile,
     explain,
 )
@@ -34,7 +35,7 @@ def mined():
     ("a", "b", "stage", "words"),
     [
         ("intent0-0", "intent0-1", "denoising", "Kept"),
-        ("intent0-0", "bag", "evidence", "twice"),
+        ("intent0-0", "bag", "lift", "twice"),
         ("x", "y", "count", "1 basket,"),
         ("x", "bag", "count", "never"),
         ("stray7", "bag", "excluded", "stray7 is excluded"),
@@ -70,6 +71,7 @@ def test_stored_profiles_explain_newer_counts():
     calibration = stored(mined.calibration, Calibration)
     assert stored(mined.profile("left0"), ItemProfile) == mined.profile("left0")
     newer = count(from_rows(BACKGROUND + [["x", "y"]] * 10)).of_pair("x", "y")
+    newer = Counted(newer, newer, 10)
     assert (
         explain("x", "y", newer, ItemProfile("x"), ItemProfile("y"), calibration).stage == "pending"
     )
