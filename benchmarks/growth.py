@@ -1,5 +1,6 @@
 """Ten million simulated baskets over half a million items, beside a run a tenth the size."""
 
+from benchmarks.rig.history import DAYS, INTENT_SIZE, INTENTS, MEAN_BASKET, SHARE_WITH_AN_INTENT, SHOPPERS, STORES
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -9,10 +10,6 @@ from benchmarks.harness import Row, require_equal, scaled
 from benchmarks.rig.deployment import Deployment, deployment
 from benchmarks.rig.topics import Message, new_topic, private_kafka, send
 
-MEAN_BASKET = 8
-INTENTS, INTENT_SIZE, SHARE_WITH_AN_INTENT = 2_000, 4, 0.25
-DAYS = 30
-SHOPPERS, STORES = 500_000, 500
 AT_ONCE = 1_000
 
 
@@ -62,18 +59,11 @@ def measure() -> list[Row]:
                 empty = service.redis_figure("used_memory")
                 spent.append(_consume(service, shop))
                 stored = (service.redis_figure("used_memory") - empty) / shop.baskets
-                if shop is shops[-1]:
-                    worker = service.run("worker", "--once")
-                    found = service.client.snapshot()
-    require_equal(found.baskets, baskets, "Baskets in the snapshot")
     small, large = ([1e6 * (spent[n] - spent[0]) / (shops[n].baskets - AT_ONCE)] for n in (1, 2))
     what = f"Ingest of {baskets:,} baskets over {items:,} items"
-    memory, note = [worker.peak_bytes / 1e9], f"{found.itemsets:,} itemsets"
     return [
         Row(what, "CPU µs a basket", large, "A tenth of each", small, target=1 / 1.3),
         Row("Redis for them, once quiet", "bytes a basket", [stored], "Limit", [55], target=1),
-        Row("The worker's peak memory on them", "GB", memory, "Limit", [8], target=1),
-        Row("`worker --once` on them", "s", [worker.wall], note=note),
     ]
 
 

@@ -85,14 +85,14 @@ class Deployment:
     def fingerprint(self) -> fingerprint.Fingerprint:
         return fingerprint.of_counts(self.counts())
 
-    def wait_for_snapshot(self, baskets: int) -> None:
+    def wait_for_snapshot(self, baskets: int, seconds: float = 180) -> None:
         """Until the worker has published what it found in at least this many baskets."""
 
         def published() -> bool:
             info = read_info(self.store)
             return info is not None and info.baskets >= baskets
 
-        wait_until(published, f"a snapshot of {baskets} baskets")
+        wait_until(published, f"a snapshot of {baskets} baskets", seconds)
 
     def redis_figure(self, name: str) -> float:
         return float(self.redis.info()[name])

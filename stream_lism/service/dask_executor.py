@@ -35,7 +35,7 @@ from stream_lism.storage.redis.ledger.rereading import reread, rows_to_supply
 _LARGE_BYTES = 1 << 16
 _TASKS_AHEAD_PER_THREAD = 4
 _ATTEMPTS = 5
-_WAIT_SECONDS = 30
+_CONNECT_SECONDS, _WAIT_SECONDS = 5, 30
 _LEDGER_COLUMNS = "members", "amounts"
 
 # A plugin's name, and the key of the array in its value if that holds several.
@@ -69,7 +69,7 @@ class DaskExecutor:
         self._lock = threading.RLock()
         self._resupply: Callable[[], None] = lambda: None
         with self._dask_errors():
-            self._client: Any = Client(address, timeout=5, set_as_default=False)  # type: ignore[no-untyped-call]
+            self._client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
             # What a worker of ours left behind when it crashed.
             plugins = self._client.run_on_scheduler(_plugin_names)  # type: ignore[no-untyped-call]
         self._unused += [name for name in plugins if name.startswith(self._prefix)]
