@@ -14,7 +14,17 @@ from scripts.servers.process import MissingProgram
 
 GROUPS = (
     *("ingest", "mapped", "freshness", "recompute", "batch", "queries", "growth"),
-    *("second_pass", "chain", "cluster", "views", "storage", "files", "frequent", "web", "features"),
+    *(
+        "second_pass",
+        "chain",
+        "cluster",
+        "views",
+        "storage",
+        "files",
+        "frequent",
+        "web",
+        "features",
+    ),
 )
 
 

@@ -89,7 +89,9 @@ def measure() -> list[Row]:
     with simulated_chain() as chain:
         imported = chain.add(baskets, 0, range(DAYS))
         peer = [sys.executable, "-m", "benchmarks.peers.shopper_pairs"]
-        duckdb, *theirs = time_command([*peer, str(chain.folder / "history.parquet")]).output.split()
+        duckdb, *theirs = time_command(
+            [*peer, str(chain.folder / "history.parquet")]
+        ).output.split()
         scaling = _scaling(chain, (int(theirs[0]), int(theirs[1])))
         with chain.service.running("worker") as worker:
             cold = chain.seconds_to_snapshot(baskets)

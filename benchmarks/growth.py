@@ -1,6 +1,5 @@
 """Ten million simulated baskets over half a million items, beside a run a tenth the size."""
 
-from benchmarks.rig.history import DAYS, INTENT_SIZE, INTENTS, MEAN_BASKET, SHARE_WITH_AN_INTENT, SHOPPERS, STORES
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -8,6 +7,15 @@ import numpy as np
 
 from benchmarks.harness import Row, require_equal, scaled
 from benchmarks.rig.deployment import Deployment, deployment
+from benchmarks.rig.history import (
+    DAYS,
+    INTENT_SIZE,
+    INTENTS,
+    MEAN_BASKET,
+    SHARE_WITH_AN_INTENT,
+    SHOPPERS,
+    STORES,
+)
 from benchmarks.rig.topics import Message, new_topic, private_kafka, send
 
 AT_ONCE = 1_000

@@ -1,13 +1,7 @@
 """What a year of the ledger takes in Redis and to count live."""
 
-import tempfile
 from functools import partial
-from pathlib import Path
 
-import numpy as np
-import polars as pl
-
-from benchmarks import growth
 from benchmarks.harness import Row, require_equal, scaled, time_call
 from benchmarks.rig.deployment import Deployment, deployment
 from benchmarks.rig.topics import baskets_with_shoppers, new_topic, private_kafka, send

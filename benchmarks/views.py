@@ -1,9 +1,8 @@
 """What forty store views add to a recompute of the main results."""
 
 import tempfile
-from pathlib import Path
-import json
 from collections import Counter
+from pathlib import Path
 
 from benchmarks.harness import Row, require_equal, scaled
 from benchmarks.rig.deployment import deployment
@@ -32,4 +31,6 @@ def measure() -> list[Row]:
     share = sum(count for _, count in stores) / len(baskets)
     note = f"whole `worker --once`; the stores have {share:.0%} of {len(baskets):,} baskets"
     what = f"Main results and {VIEWS} store views"
-    return [Row(what, "CPU s", [both], "Three times the main alone", [3 * main], target=1, note=note)]
+    return [
+        Row(what, "CPU s", [both], "Three times the main alone", [3 * main], target=1, note=note)
+    ]

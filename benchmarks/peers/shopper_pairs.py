@@ -24,7 +24,9 @@ _PAIRS = """
 
 def main(path: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        database = duckdb.connect(config={"temp_directory": folder, "preserve_insertion_order": False})
+        database = duckdb.connect(
+            config={"temp_directory": folder, "preserve_insertion_order": False}
+        )
         database.execute(
             "CREATE TABLE lines AS SELECT order_id AS basket, product_id AS item, "
             "customer_id AS shopper FROM read_parquet(?)",

@@ -6,12 +6,14 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from stream_lism.analysis.calendar import date_of
 from stream_lism.analysis.pipeline import Analysis
 from stream_lism.analysis.scope import days_needed
+from stream_lism.counts.executor import THREADS
 from stream_lism.counts.ledger import Ledger
 from stream_lism.model.errors import InputError, LismError, OutageError, SettingsError
 from stream_lism.model.scope import Scope
@@ -47,6 +49,9 @@ from stream_lism.storage.redis.snapshot.worker_notes import (
     read_worker_notes,
 )
 
+if TYPE_CHECKING:
+    from stream_lism.service.dask_executor import DaskExecutor
+
 log = logging.getLogger(__name__)
 
 _NAP_SECONDS = 0.25
@@ -66,6 +71,7 @@ class _Leadership:
     views: dict[str, Publication] = field(default_factory=dict)
     view_problems: list[str] = field(default_factory=list)
     refitter: Refitter = field(default_factory=Refitter)
+    dask: "DaskExecutor | None" = None
 
     @property
     def publications(self) -> list[Publication]:
@@ -123,6 +129,8 @@ class Worker(Role):
         if active:
             for publication in active.publications:
                 publication.close()
+            if active.dask:
+                active.dask.close()
             active.lease.release()
 
     def _take_over(self) -> _Leadership | None:
@@ -206,8 +214,15 @@ class Worker(Role):
             return ""
         active.refitter.submit(None)
         active.main.skip_refit()
-        ledger = self._read(definition, manifests)
-        main = Analysis(ledger, self._scope, settings.mining, exclusions, given_names=given_names)
+        ledger = self._read(active, definition, manifests)
+        main = Analysis(
+            ledger,
+            self._scope,
+            settings.mining,
+            exclusions,
+            given_names=given_names,
+            executor=active.dask or THREADS,
+        )
         first_day = min((own.day for own in blocks if own.baskets), default=None)
         self._recompute(active, main, rules, first_day)
         info = read_info(store)
@@ -215,14 +230,33 @@ class Worker(Role):
         active.refitter.submit(partial(self._refit, active.publications, active.source))
         return ""
 
-    def _read(self, definition: Definition, manifests: Sequence[Manifest]) -> Ledger:
+    def _read(
+        self, active: _Leadership, definition: Definition, manifests: Sequence[Manifest]
+    ) -> Ledger:
         """The days that some scope needs, with the catalogue applied."""
         with metrics.STAGE_SECONDS.labels("read").time():
             days = days_needed([self._scope, *self._views.values()], newest_day_of(manifests))
+            if dask := self._dask(active):
+                dask.forget_ledger()
             ledger = self._reader.read(*days)
+            if dask:
+                dask.use_ledger(ledger.baskets, self._reader.sources())
             if read_feed(self._store).definition != definition:
                 raise OutageError("a rebuild or restore began while the counts were being read")
             return replace(ledger, baskets=self._catalogue.packed.catalogue.apply(ledger.baskets))
+
+    def _dask(self, active: _Leadership) -> "DaskExecutor | None":
+        """The cluster, if there is one. Dask's workers cannot read a store in this process."""
+        address = self._settings.worker.scheduler
+        if address and not active.dask and not self._store.in_process:
+            try:
+                from stream_lism.service.dask_executor import DaskExecutor
+            except ImportError:
+                raise SettingsError(
+                    "worker.scheduler needs an extra; in a clone: pip install '.[dask]'"
+                ) from None
+            active.dask = DaskExecutor(address, self._settings.redis, self._store)
+        return active.dask
 
     def _recompute(
         self, active: _Leadership, main: Analysis, rules: str, first_day: int | None

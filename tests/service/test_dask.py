@@ -45,7 +45,12 @@ def counted(redis_url, unique_name, monkeypatch):
 
 
 def results(client):
-    return client.itemsets(), client.related("tea"), client.substitutes("tea"), client.suggest(["tea"])
+    return (
+        client.itemsets(),
+        client.related("tea"),
+        client.substitutes("tea"),
+        client.suggest(["tea"]),
+    )
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +68,9 @@ def plugins(cluster):
     return [name for name in names if name.startswith("stream-lism")]
 
 
-def test_dask_workers_read_redis_themselves_and_leave_nothing(counted, cluster, on_threads, monkeypatch):
+def test_dask_workers_read_redis_themselves_and_leave_nothing(
+    counted, cluster, on_threads, monkeypatch
+):
     sent = []
     register = Client.register_plugin
 
