@@ -1,7 +1,7 @@
 // The weekly charts, the bars of a comparison, and the graph of an itemset's links.
 
 import { h, svg } from "./dom.js";
-import { counted, day, month, percent } from "./format.js";
+import { counted, day, decimal, month, percent } from "./format.js";
 
 const MOST_NODES = 10;
 const LINKS_PER_NODE = 2;
@@ -31,9 +31,12 @@ export function sparkline(series) {
   const weeks = series ? weeksOf(series).filter(({ thin }) => !thin) : [];
   if (weeks.length < 2) return h("span.spark");
   const top = highest(weeks);
-  const point = ({ share }, i) =>
-    `${((100 * i) / (weeks.length - 1)).toFixed(1)},${(29 - 28 * (share / top.share || 0)).toFixed(1)}`;
-  const points = weeks.map(point).join(" ");
+  // At this size the noise of single weeks would hide the shape.
+  const near = (i, step) => (weeks[i + step] ?? weeks[i]).share;
+  const shares = weeks.map((_, i) => near(i, -1) + 2 * near(i, 0) + near(i, 1));
+  const most = Math.max(...shares) || 1;
+  const point = (share, i) => [(100 * i) / (shares.length - 1), 29 - (28 * share) / most];
+  const points = shares.flatMap(point).map(decimal).join(" ");
   const label = `Week by week; highest in the week of ${day(top.start)}`;
   return h(
     "span.spark",

@@ -19,8 +19,6 @@ const header = (eyebrow, title) =>
     h("h2", { tabindex: -1, "data-key": "title" }, title),
   );
 
-const rate = (share) => h("span.rate", {}, parts.meter(share), h("b", {}, percent(share)));
-
 function figures({ reach, shoppers, revenue }, { baskets }) {
   const known = shoppers > 0 && shoppers !== reach;
   return h(
@@ -34,32 +32,35 @@ function figures({ reach, shoppers, revenue }, { baskets }) {
   );
 }
 
+/** Under a member's name, its products' names need not repeat it. */
+function leadingProducts({ name: own, leading = [] }) {
+  const shortened = (name) => (name.startsWith(`${own}, `) ? name.slice(own.length + 2) : name);
+  const products = leading.map((each) => ({ ...each, name: shortened(each.name) }));
+  const show = names.namer(products);
+  const product = (each) => h("span", {}, show(each), " ", h("b", {}, percent(each.share)));
+  return products.length > 0 && h("small.leading", {}, products.map(product));
+}
+
 function membersTable(itemset) {
   const members = names.members(itemset);
   const show = names.namer(members);
-  const leading = (products = []) => {
-    const showProduct = names.namer(products);
-    const product = (each, i) => [
-      i > 0 && " · ",
-      showProduct(each),
-      `\u00a0${percent(each.share)}`,
-    ];
-    return products.length > 0 && h("small.leading", {}, products.map(product));
-  };
-  const row = (member, i) => [
-    [names.itemLink(member, show, "member"), leading(itemset.leading?.[i])],
-    rate(itemset.attach[i] ?? 0),
+  const rows = members
+    .map((member, i) => ({ ...member, attach: itemset.attach[i], leading: itemset.leading[i] }))
+    .sort((a, b) => b.attach - a.attach);
+  const row = (member) => [
+    [names.itemLink(member, show, "member"), leadingProducts(member)],
+    member.attach !== undefined && parts.rate(member.attach),
   ];
   const least = members.length > 5 ? "three" : "two";
   return parts.section(
     counted(members.length, "item"),
-    `A basket counts when it holds ${least} of them. The attach rate is how many of those baskets hold each.`,
+    `A basket counts when it holds ${least} of them. Each rate is a share of those baskets.`,
     h(
       "div.members",
       {},
       parts.table(
         [itemset.leading?.length ? "Item, and its leading products" : "Item", "Attach rate"],
-        members.map(row),
+        rows.map(row),
       ),
     ),
   );
@@ -155,7 +156,7 @@ function itemView([{ items }, related, substitutes, page], live) {
         related,
         "partners",
         ["Item", "Attach rate", "Against chance"],
-        (other) => (other.lift === null ? ["", ""] : [rate(other.attach), times(other.lift)]),
+        (other) => (other.lift === null ? ["", ""] : [parts.rate(other.attach), times(other.lift)]),
         "Nothing stands out.",
       ),
     ),
@@ -172,7 +173,7 @@ function itemView([{ items }, related, substitutes, page], live) {
         substitutes,
         "substitutes",
         ["Item", ...(shoppersKnown ? ["Its shoppers who buy this too"] : [])],
-        (other) => (shoppersKnown ? [other.share !== null && rate(other.share)] : []),
+        (other) => (shoppersKnown ? [other.share !== null && parts.rate(other.share)] : []),
         "None can be trusted.",
       ),
     ),

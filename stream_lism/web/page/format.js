@@ -20,7 +20,7 @@ export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ?
 
 export const time = (seconds) => moment.format(seconds * 1000);
 export const day = (iso) => days.format(new Date(iso));
-export const month = (iso) => months.format(new Date(iso));
+export const month = (iso) => months.format(new Date(iso)).slice(0, 3);
 
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 /** A column's name as words: "product_type" is "product type", and "store_id" is "store". */

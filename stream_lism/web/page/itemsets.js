@@ -9,7 +9,7 @@ import * as parts from "./parts.js";
 import { amend, current, go, link, scopeOf, toItemset } from "./route.js";
 
 const PAGE_SIZE = 50;
-const MOST_OTHERS = 4;
+const MOST_OTHERS = 3;
 const ORDERS = {
   rank: "Most important",
   reach: "Widest reach",
@@ -54,15 +54,10 @@ function others(itemset, words) {
   const all = [...new Set([...needed, ...found, ...rest])].filter(Boolean);
   const shown = all.slice(0, Math.max(itemset.kind === "range" ? 1 : MOST_OTHERS, unseen.length));
   const show = names.namer(members);
-  return (
-    shown.length > 0 &&
-    h(
-      "span.others",
-      {},
-      shown.map((member, i) => [i > 0 && " · ", show(member, words)]),
-      all.length > shown.length && " · …",
-    )
-  );
+  return [
+    shown.map((member, i) => [i > 0 && " · ", show(member, words)]),
+    all.length > shown.length && "\u00a0…",
+  ];
 }
 
 function row(itemset, rank, { open, words, figures, series, news }) {
@@ -82,12 +77,12 @@ function row(itemset, rank, { open, words, figures, series, news }) {
       "span.what",
       {},
       h("span.title", {}, names.title(itemset, words)),
-      others(itemset, words),
       h(
-        "span.badges",
+        "span.others",
         {},
         parts.kindBadges(itemset),
         NEWS[news.get(itemset.id)] && parts.badge(news.get(itemset.id), NEWS[news.get(itemset.id)]),
+        others(itemset, words),
       ),
     ),
     h("span.cells", {}, figures.map(figure), series && sparkline(series.get(itemset.id))),

@@ -1,7 +1,7 @@
 // Whether two items go together, and if not, why.
 
 import { h, redraw } from "./dom.js";
-import { amount, decimal, number, percent, times } from "./format.js";
+import { amount, decimal, number, times } from "./format.js";
 import * as names from "./names.js";
 import * as parts from "./parts.js";
 import { knownItems, picker } from "./picker.js";
@@ -41,8 +41,7 @@ function explanation(told) {
   const [title, reason] = outcome(told);
   const row = (item, i) => {
     const share = told.occurrences[i] ? Math.min(told.count / told.occurrences[i], 1) : 0;
-    const rate = h("span.rate", {}, parts.meter(share), h("b", {}, percent(share)));
-    return [names.itemLink(item, show, "side"), amount(told.occurrences[i]), rate];
+    return [names.itemLink(item, show, "side"), amount(told.occurrences[i]), parts.rate(share)];
   };
   return [
     h(

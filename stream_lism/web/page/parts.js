@@ -1,7 +1,7 @@
 // Small pieces that several views share.
 
 import { h, newestOnly, redraw } from "./dom.js";
-import { sentence } from "./format.js";
+import { percent, sentence } from "./format.js";
 import { current, link, scopeOf } from "./route.js";
 
 const TROUBLES = {
@@ -59,6 +59,8 @@ export function meter(value, full = 1) {
   const share = Math.min(Math.max(value / full, 0), 1) || 0;
   return h("span.meter", { "--share": share.toFixed(3), "aria-hidden": "true" });
 }
+
+export const rate = (share) => h("span.rate", {}, meter(share), h("b", {}, percent(share)));
 
 export const figure = (label, value, remark) =>
   h("div.figure", {}, h("dt", {}, label), h("dd", {}, value, remark && h("small", {}, remark)));

@@ -2,7 +2,7 @@
 
 import { sparkline } from "./charts.js";
 import { h } from "./dom.js";
-import { change, counted, number } from "./format.js";
+import { change, counted, day, number } from "./format.js";
 import * as names from "./names.js";
 import * as parts from "./parts.js";
 import { link, toItemset } from "./route.js";
@@ -25,7 +25,7 @@ const shownOf = (trends, direction) =>
 function row(trend, itemset, series) {
   const sizes = [
     counted(trend.reach, "basket"),
-    trend.direction !== "new" && `, from ${number(trend.reach_before)}`,
+    trend.direction !== "new" && `, against ${number(trend.reach_before)} before`,
     trend.year_change !== null && ` · ${change(trend.year_change)} on a year earlier`,
   ];
   return h(
@@ -72,7 +72,7 @@ function draw([{ trends, itemsets, notes }, { series }], live) {
       "header.intro",
       {},
       h("h2", {}, "What is rising, falling and new"),
-      h("p.note", {}, remarks.join(" ")),
+      h("p.note", {}, remarks.join(" ").replace(/\d{4}-\d\d-\d\d/g, day)),
     ),
     h("div.columns", {}, Object.entries(DIRECTIONS).map(column)),
   ];
