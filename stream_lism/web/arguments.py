@@ -40,7 +40,6 @@ Search = Annotated[
 ]
 Offset = Annotated[int, Query(ge=0, description="How many rows to skip.")]
 Limit = Annotated[int, Query(ge=1, le=MOST_ROWS, description="The most rows to give.")]
-View = Annotated[Text | None, Query(description="A view that the worker keeps current.")]
 
 _MAX_STALE = re.compile(r"max-stale=(\d{1,9})")
 
@@ -129,15 +128,10 @@ async def _scoped_request(
     ] = [],  # noqa: B006
     first_day: Annotated[date | None, Query(alias="from", description="The first day.")] = None,
     last_day: Annotated[date | None, Query(alias="to", description="The last day.")] = None,
-    view: View = None,
+    view: Annotated[Text | None, Query(description="A view that the worker keeps.")] = None,
 ) -> ScopedRequest:
     scope = Scope.of(level=level, where=where, first_day=first_day, last_day=last_day)
     return ScopedRequest(request, view, scope)
 
 
-async def _view_request(request: Request, view: View = None) -> ScopedRequest:
-    return ScopedRequest(request, view, Scope())
-
-
 InScope = Annotated[ScopedRequest, Depends(_scoped_request)]
-InView = Annotated[ScopedRequest, Depends(_view_request)]

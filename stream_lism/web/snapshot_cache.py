@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, TypeVar
 
+from stream_lism.model.errors import InputError
 from stream_lism.model.results import SnapshotInfo
 from stream_lism.model.scope import Scope
 from stream_lism.query.answers import Answers
 from stream_lism.query.client import Client
+from stream_lism.settings.views import MISSIONS_VIEW
 from stream_lism.web.listing import Directory, Listing, item_sales
 from stream_lism.web.replies import Stated
 
@@ -94,9 +96,16 @@ class SnapshotCache:
         """
         source = self._client.view(view) if view else self._client
         answers = source.scoped(scope)
-        publisher = answers if isinstance(answers, Client) else source
-        assert isinstance(publisher, Client)
-        return answers, publisher
+        if not (view or isinstance(answers, Client)) and (missions := self._missions()):
+            answers = missions if missions.scope() == answers.scope() else answers
+        return answers, answers if isinstance(answers, Client) else source
+
+    def _missions(self) -> Client | None:
+        """The view that the worker keeps at the level of the missions, if there are categories."""
+        try:
+            return self._client.view(MISSIONS_VIEW)
+        except InputError:
+            return None
 
     def current(self, view: str | None, scope: Scope, turn: Turn, stale: float) -> CachedSnapshot:
         """It is checked against Redis, unless that was done in the last `stale` seconds."""

@@ -9,7 +9,6 @@ const STATUS_MILLISECONDS = 15_000;
 const ANSWER_MILLISECONDS = 300_000;
 // Between two `refresh`es, the server may answer from the snapshot that it already holds.
 const STALE_IS_FINE = { "Cache-Control": "max-stale=3600" };
-const UNSCOPED = { level: null, where: null, from: null, to: null };
 const NEED_NO_MINING = ["changes", "choices"];
 
 const remembered = new Map();
@@ -65,9 +64,9 @@ export const api = {
 
   /** A route's answer for the address's scope. It is remembered until the next snapshot. */
   async ask(path, query = {}, body = undefined) {
-    const scope = { ...scopeOf(current()), ...(path === "choices" && UNSCOPED) };
+    const scope = path === "choices" ? {} : scopeOf(current());
     const asked = { ...scope, ...query };
-    const send = () => request(path, asked, { body, headers: path !== "choices" && STALE_IS_FINE });
+    const send = () => request(path, asked, { body, headers: STALE_IS_FINE });
     if (!NEED_NO_MINING.includes(path)) await snapshotOf(scope);
     // Suggestions and exports are always asked afresh, and a pair's counts as the feed moves.
     if (path === "suggest" || path === "itemsets.csv") return send();

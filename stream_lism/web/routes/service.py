@@ -10,7 +10,6 @@ from stream_lism.model.errors import OutageError
 from stream_lism.model.results import Status
 from stream_lism.model.scope import ScopeChoices
 from stream_lism.query.client import Client
-from stream_lism.web.arguments import InView
 from stream_lism.web.replies import Reply, described
 
 STATUS_SECONDS = 5
@@ -29,9 +28,9 @@ async def status(request: Request) -> Reply:
 
 
 @router.get("/choices", responses=described(ScopeChoices))
-def choices(asked: InView) -> Reply:
+def choices(request: Request) -> Reply:
     """The levels, views, attributes and days that a scope can choose from."""
-    return Reply(asked.costly("choices", lambda answers: answers.choices()))
+    return Reply(request.app.state.client.choices())
 
 
 @router.get("/events", response_class=EventSourceResponse)
