@@ -8,9 +8,11 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
 from stream_lism.model.errors import InputError
 from stream_lism.model.results import SnapshotInfo
-from stream_lism.model.scope import Scope
+from stream_lism.model.scope import ITEM_LEVEL, Scope
 from stream_lism.query.answers import Answers
 from stream_lism.query.client import Client
 from stream_lism.settings.views import MISSIONS_VIEW
@@ -95,6 +97,8 @@ class SnapshotCache:
         The worker keeps some scopes current. Any other is mined here, from the ledger.
         """
         source = self._client.view(view) if view else self._client
+        if scope.level == (ITEM_LEVEL,) and not source.scope().level:
+            scope = replace(scope, level=())
         answers = source.scoped(scope)
         if not (view or isinstance(answers, Client)) and (missions := self._missions()):
             answers = missions if missions.scope() == answers.scope() else answers

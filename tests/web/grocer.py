@@ -29,7 +29,7 @@ def orders():
     chance = random.Random(7)
     products = {kind: [p for p in PRODUCTS if PRODUCTS[p][1] == kind] for kind in CATEGORIES}
     for number in range(DAYS * 30):
-        day, shopper = number // 30, chance.randrange(300)
+        day, shopper = number // 30, chance.randrange(1200)
         store, lately = STORES[shopper % 3], day >= DAYS - 28
         kinds = chance.sample(sorted(OTHERS), 2)
         shares = (0.3 if store == "north" else 0.08), 0.05 + 0.15 * lately, 0.15 - 0.12 * lately

@@ -91,7 +91,7 @@ def test_a_pair_is_explained(page, shop):
     pick(page, "First item", SLASHED)
     pick(page, "Second item", MARKUP)
     expect(page.locator(".verdict")).to_contain_text("They do not go together")
-    expect(page.locator(".reading details")).to_contain_text(
+    expect(page.locator(".answer details")).to_contain_text(
         shop.client.explain(SLASHED, MARKUP).verdict
     )
     pick(page, "Second item", "salsa")
@@ -300,7 +300,7 @@ def test_a_cart_or_a_pair_stays_while_redis_or_the_server_is_away(page, named_sh
 
     with running(named_shop.client, WebSettings(port=0)) as address:
         page.goto(f"{address}#view={view}")
-        expect(content.locator(".held, .pair .chip").last).to_contain_text("Rum")
+        expect(content.locator(".held, .side .chip").last).to_contain_text("Rum")
         before = content.inner_text()
         with named_shop.store_away():
             expect_it_to_stay("The database is not answering")

@@ -68,6 +68,7 @@ def test_a_scope_picks_the_baskets(api, scope, among):
 def test_the_level_of_the_missions_is_read_from_the_workers_view(api, grocer):
     published = grocer.client.view("missions").snapshot()
     assert get(api, "/api/snapshot", **TYPES)["created"] == published.created
+    assert get(api, "/api/snapshot", level="item")["created"] == grocer.client.snapshot().created
     assert get(api, "/api/changes", **TYPES)["scope"] == {"level": ["product_type"]}
 
 

@@ -27,7 +27,7 @@ export function cartView(source) {
   const contents = h("div");
   const suggestions = parts.panel("div", load, draw);
   const element = h(
-    "div.split.cart",
+    "div.split.asking",
     {},
     h("section.card.padded", {}, h("h2", {}, "Cart"), box.element, contents),
     h(

@@ -24,7 +24,7 @@ function figures({ reach, shoppers, revenue }, { baskets }) {
   return h(
     "dl.figures",
     {},
-    parts.figure("Reach", number(reach), `baskets, ${percent(reach / baskets)} of all`),
+    parts.figure("Reach", number(reach), `${percent(reach / baskets)} of baskets`),
     known &&
       parts.figure("Shoppers", number(shoppers), `${(reach / shoppers).toFixed(1)} trips each`),
     revenue !== null &&
@@ -34,10 +34,18 @@ function figures({ reach, shoppers, revenue }, { baskets }) {
 
 /** Under a member's name, its products' names need not repeat it. */
 function leadingProducts({ name: own, leading = [] }) {
-  const shortened = (name) => (name.startsWith(`${own}, `) ? name.slice(own.length + 2) : name);
+  const shortened = (name) =>
+    `${name}, `.startsWith(`${own}, `) ? name.slice(own.length + 2) : name;
   const products = leading.map((each) => ({ ...each, name: shortened(each.name) }));
   const show = names.namer(products);
-  const product = (each) => h("span", {}, show(each), " ", h("b", {}, percent(each.share)));
+  const product = (each) =>
+    h(
+      "span",
+      {},
+      each.name ? show(each) : h("span.id", {}, each.item),
+      " ",
+      h("b", {}, percent(each.share)),
+    );
   return products.length > 0 && h("small.leading", {}, products.map(product));
 }
 
@@ -161,8 +169,8 @@ function itemView([{ items }, related, substitutes, page], live) {
       ),
     ),
     parts.section(
-      page.total ? `In ${counted(page.total, "mission")}` : "In no mission",
-      null,
+      "Part of",
+      !page.total && "No mission or range.",
       h("ul.lines", {}, page.itemsets.map(line)),
       page.total > MOST_ITEMSETS && parts.action(`List all ${number(page.total)}`, everyItemset),
     ),

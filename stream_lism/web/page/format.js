@@ -10,12 +10,11 @@ const [days, months] = [calendar({ dateStyle: "medium" }), calendar({ month: "sh
 export const number = (value) => whole.format(value);
 export const compact = (value) => (value < 100_000 ? whole : short).format(value);
 export const decimal = (value) => value.toFixed(2);
-const rough = (value) => (value < 10 ? twoDigits : whole).format(value);
-export const percent = (share) => `${rough(100 * share)}%`;
-export const times = (ratio) => `${rough(ratio)}×`;
+export const percent = (share) => `${(share < 0.03 ? twoDigits : whole).format(100 * share)}%`;
+export const times = (ratio) => `${ratio < 10 ? ratio.toFixed(1) : number(ratio)}×`;
 export const change = (share) => `${share < 0 ? "−" : "+"}${number(Math.abs(100 * share))}%`;
 /** A count of baskets, which is a fraction when older baskets weigh less. */
-export const amount = rough;
+export const amount = (value) => (value < 10 ? twoDigits : whole).format(value);
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 export const time = (seconds) => moment.format(seconds * 1000);

@@ -9,15 +9,15 @@ import * as parts from "./parts.js";
 import { amend, current, go, link, scopeOf, toItemset } from "./route.js";
 
 const PAGE_SIZE = 50;
-const MOST_OTHERS = 3;
+const LINE_CHARACTERS = 50;
 const ORDERS = {
-  rank: "Most important",
-  reach: "Widest reach",
-  shoppers: "Most shoppers",
-  revenue: "Most revenue",
-  support: "Most often bought whole",
-  size: "Most items",
-  name: "Name",
+  rank: "By rank",
+  reach: "By reach",
+  shoppers: "By shoppers",
+  revenue: "By revenue",
+  support: "By full baskets",
+  size: "By items",
+  name: "By name",
 };
 const KINDS = { "": "All kinds", mission: "Missions", range: "Ranges" };
 const NEWS = { added: "New", changed: "Changed" };
@@ -41,23 +41,18 @@ function queryOf(route) {
   };
 }
 
-/** A few of the members that the name leaves out, and always those that the search found. */
+/** The members that show why a search found an itemset, or else a few that its name leaves out. */
 function others(itemset, words) {
   const members = names.members(itemset);
-  const { listed } = names.namedMembers(itemset);
-  const unseen = words.filter((word) => !names.matches(itemset.name, [word]));
-  const found = members.filter(({ item, name }) => names.matches(`${name}\n${item}`, unseen));
-  const rest = members.filter((member) => !found.includes(member) && !listed.includes(member.name));
-  const needed = unseen.map((word) =>
-    found.find(({ item, name }) => names.matches(`${name}\n${item}`, [word])),
-  );
-  const all = [...new Set([...needed, ...found, ...rest])].filter(Boolean);
-  const shown = all.slice(0, Math.max(itemset.kind === "range" ? 1 : MOST_OTHERS, unseen.length));
+  const finds = (word) =>
+    members.find(({ item, name }) => names.matches(`${name}\n${item}`, [word]));
+  const found = words.filter((word) => !names.matches(itemset.name, [word])).map(finds);
+  let room = LINE_CHARACTERS - (itemset.seasonal ? 12 : 0);
+  const isNew = ({ name }) => !itemset.name.includes(name.split(", ")[0]);
+  const fitting = members.filter(isNew).filter(({ name }) => (room -= name.length + 3) >= -3);
   const show = names.namer(members);
-  return [
-    shown.map((member, i) => [i > 0 && " · ", show(member, words)]),
-    all.length > shown.length && "\u00a0…",
-  ];
+  const shown = found.length ? [...new Set(found)].filter(Boolean) : fitting;
+  return shown.map((member, i) => [i > 0 && " · ", show(member, words)]);
 }
 
 function row(itemset, rank, { open, words, figures, series, news }) {

@@ -74,7 +74,7 @@ export function pairView(source) {
   const sides = Object.entries(SIDES).map(([field, label]) => {
     const box = picker(source, label, (item) => go({ [field]: item }));
     const chosen = h("p.chips");
-    return { field, chosen, element: h("div", {}, box.element, chosen) };
+    return { field, chosen, element: h("div.side", {}, box.element, chosen) };
   });
   const invitation = () =>
     parts.notice("Choose two items", "See whether they go together and, if not, why.");
@@ -85,15 +85,15 @@ export function pairView(source) {
     (told) => (told ? explanation(told) : invitation()),
   );
   const element = h(
-    "section.card.padded.reading",
+    "div.split.asking",
     {},
-    h("h2", {}, "Do these two go together?"),
     h(
-      "div.pair",
+      "section.card.padded",
       {},
+      h("h2", {}, "Do these two go together?"),
       sides.map((side) => side.element),
     ),
-    h("div", { "aria-live": "polite" }, answer.element),
+    h("section.card.padded.answer", { "aria-live": "polite" }, answer.element),
   );
   const asked = () => sides.map(({ field }) => current().get(field));
 

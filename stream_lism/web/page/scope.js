@@ -4,7 +4,7 @@ import { h, newestOnly, redraw } from "./dom.js";
 import { counted, day, number, sentence, words } from "./format.js";
 import { text } from "./names.js";
 import { disclosure, notes } from "./parts.js";
-import { current, go, link } from "./route.js";
+import { current, go, link, scopeOf } from "./route.js";
 
 const ITEM_LEVEL = "item";
 const BUILT_IN_VIEW = "missions"; // The level switch leads to it.
@@ -124,6 +124,7 @@ function dateInput(name) {
   function show(route, { first_day, last_day }) {
     const value = route.get(name) ?? "";
     if (value !== shown) input.value = shown = value;
+    input.classList.toggle("unset", !value);
     element.hidden = !first_day && !value;
     if (first_day && input.max !== last_day)
       Object.assign(input, { min: first_day, max: last_day });
@@ -145,9 +146,13 @@ export function scopeBar(source) {
     dates.map(({ element }) => element),
     reset,
   );
-  const element = h("div.scope", { role: "group", "aria-label": "Scope" }, controls, told);
+  // On a phone the controls stay folded away until they are wanted.
+  const onclick = () => (unfold.ariaExpanded = String(unfold.ariaExpanded === "false"));
+  const unfold = h("button.button.unfold", { "aria-expanded": "false", onclick }, "Change");
+  const element = h("div.scope", { role: "group", "aria-label": "Scope" }, controls, told, unfold);
   let choices = { levels: [], mission_level: [], views: [], attributes: {} };
   let level = ITEM_LEVEL;
+  let asked = null;
 
   function drawControls(route) {
     redraw(choosers, selects(choices, route.get("level") ?? level, route));
@@ -158,7 +163,10 @@ export function scopeBar(source) {
   }
 
   const update = newestOnly(
-    async () => {
+    async (route) => {
+      const scope = JSON.stringify(scopeOf(route));
+      if (scope !== asked) redraw(told, h("p.working", {}, "Working it out…"));
+      asked = scope;
       choices = await source.ask("choices").catch(() => choices);
       drawControls(current());
       return source.snapshot();
@@ -168,7 +176,7 @@ export function scopeBar(source) {
       drawControls(route);
       redraw(told, statement(snapshot, choices));
     },
-    (error) => error.code === "invalid" && redraw(told),
+    () => told.querySelector(".working")?.remove(),
   );
   return { element, show: update };
 }

@@ -80,8 +80,8 @@ function comparison({ by, options, comparisons: rows, groups = rows.length }) {
     ),
   ];
   const finding = standOut.length
-    ? `${number(standOut.length)} of ${number(groups)} differ by more than luck, allowing for basket size; they are in colour.`
-    : `None of the ${number(groups)} differs by more than luck, allowing for basket size.`;
+    ? `${number(standOut.length)} of ${number(groups)} clearly ${standOut.length > 1 ? "differ" : "differs"}`
+    : `None of the ${number(groups)} clearly differs`;
   const labels = options.map((option) => [option, sentence(words(option))]);
   return [
     h(
@@ -95,9 +95,8 @@ function comparison({ by, options, comparisons: rows, groups = rows.length }) {
     h(
       "p.note",
       {},
-      shown.length ? finding : "There is too little here to compare.",
-      shown.length < groups &&
-        ` Shown are the largest${standOut.length ? ", those that differ first" : ""}.`,
+      shown.length ? `${finding}, allowing for basket size.` : "There is too little to compare.",
+      shown.length < groups && " The list has those that differ, then the largest.",
     ),
   ];
 }
