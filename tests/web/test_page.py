@@ -90,7 +90,7 @@ def test_a_pair_is_explained(page, shop):
     page.goto(shop.address + "#view=pair")
     pick(page, "First item", SLASHED)
     pick(page, "Second item", MARKUP)
-    expect(page.locator(".verdict")).to_contain_text("They do not go together")
+    expect(page.locator(".verdict")).to_contain_text("No clear link")
     expect(page.locator(".answer details")).to_contain_text(
         shop.client.explain(SLASHED, MARKUP).verdict
     )
@@ -310,9 +310,21 @@ def test_a_cart_or_a_pair_stays_while_redis_or_the_server_is_away(page, named_sh
 def test_a_pair_has_current_counts_while_the_worker_is_behind(page, own_shop):
     page.goto(own_shop.address + "#view=pair&a=salsa&b=taco+shells")
     together = page.locator(".figure dd").first
-    expect(together).to_contain_text("30of")
+    expect(together).to_contain_text("30baskets")
     own_shop.send([{"items": TACOS}] * 7)
-    expect(together).to_contain_text("37of")
+    expect(together).to_contain_text("37baskets")
+
+
+def test_a_pair_that_has_left_the_window_is_not_called_linked(page, empty_shop):
+    def sell_on(day, baskets):
+        empty_shop.send([{"ts": f"{day}T12:00:00Z", "items": items} for items in baskets])
+
+    empty_shop.settings = empty_shop.settings.updated(window={"days": 1})
+    sell_on("2025-01-01", baskets_of(TACOS) + baskets_of(PICNIC, 200))
+    empty_shop.publish()
+    sell_on("2025-01-02", baskets_of(PICNIC, 200))
+    page.goto(empty_shop.address + "#view=pair&a=salsa&b=taco+shells")
+    expect(page.locator(".verdict strong")).to_have_text("They no longer go together")
 
 
 def test_all_of_an_items_itemsets_can_be_reached(page, empty_shop):

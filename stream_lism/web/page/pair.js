@@ -1,7 +1,7 @@
 // Whether two items go together, and if not, why.
 
 import { h, redraw } from "./dom.js";
-import { amount, decimal, number, times } from "./format.js";
+import { amount, counted, decimal, times } from "./format.js";
 import * as names from "./names.js";
 import * as parts from "./parts.js";
 import { knownItems, picker } from "./picker.js";
@@ -21,19 +21,22 @@ function outcome({ kept, stage, count, lift, verdict }) {
     ];
   const reasons = {
     count: count ? "Too few baskets hold both." : "No basket that counts here holds both.",
-    evidence:
-      lift < 2
-        ? "They meet less than twice as often as chance would have it."
-        : "Too few baskets or shoppers hold both to rule out luck.",
+    lift: "They meet less than twice as often as chance would have it.",
+    evidence: "Too few baskets or shoppers hold both to rule out luck.",
     consistency: WEAK,
     denoising: WEAK,
     pending: "They now meet often enough, and should be linked at the next update.",
   };
-  return [
-    stage === "pending" ? "Not linked yet" : "They do not go together",
-    reasons[stage] ?? verdict,
-  ];
+  return [stage === "pending" ? "Not linked yet" : "No clear link", reasons[stage] ?? verdict];
 }
+
+const leftOut = ({ count, left_out, count_ever }) =>
+  [
+    left_out > 0 &&
+      `Of these baskets, ${amount(left_out)} are so large that they count as restocking, and are not weighed.`,
+    count_ever > count + 0.5 &&
+      `Over all dates and stores, they are together in ${counted(count_ever, "basket")}.`,
+  ].filter(Boolean);
 
 function explanation(told) {
   const items = knownItems.note(names.members(told));
@@ -53,11 +56,16 @@ function explanation(told) {
     h(
       "dl.figures",
       {},
-      parts.figure("Together", amount(told.count), `of ${number(told.baskets)} baskets`),
+      parts.figure(
+        "Together",
+        amount(told.count),
+        told.shoppers ? `baskets, of ${counted(told.shoppers, "shopper")}` : "baskets",
+      ),
       parts.figure("By chance", amount(told.expected), "if they were unrelated"),
       parts.figure("Against chance", times(told.lift), "allowing for basket size"),
     ),
     parts.table(["Item", "Its baskets", "That hold the other"], items.map(row)),
+    parts.notes(leftOut(told)),
     parts.disclosure(
       "Details",
       h("p.note", {}, told.verdict),
