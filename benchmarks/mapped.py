@@ -1,12 +1,14 @@
 """What it costs to count Shopify's order webhooks, beside only polling and parsing them."""
 
+import time
+from datetime import UTC, datetime
 from functools import partial
 
 from benchmarks.harness import ROOT, Row, in_turn, require_equal, scaled
 from benchmarks.rig import fingerprint, rivals
 from benchmarks.rig.deployment import deployment
 from benchmarks.rig.rates import Feed, consume_all, net_rate
-from benchmarks.rig.topics import Message, baskets_of, new_topic, private_kafka, send
+from benchmarks.rig.topics import Message, baskets_with_shoppers, new_topic, private_kafka, send
 from scripts.servers.kafka import Kafka
 
 
@@ -23,8 +25,10 @@ def measure() -> list[Row]:
 
 
 def _feed(kafka: Kafka, size: int) -> Feed:
-    baskets = baskets_of("cj_product")[:size]
-    topic = send(kafka, new_topic(kafka), map(_order, baskets))
+    """Orders of the last hour, so that their pairs are counted."""
+    baskets, start = baskets_with_shoppers("cj_product")[:size], int(time.time()) - 3_600
+    orders = (_order(basket, start + 3_600 * at // size) for at, basket in enumerate(baskets))
+    topic = send(kafka, new_topic(kafka), orders)
     return Feed(topic, size, fingerprint.of_baskets(basket["items"] for basket in baskets))
 
 
@@ -35,19 +39,21 @@ def _consume(kafka: Kafka, feed: Feed) -> float:
     return cost.cpu
 
 
-def _order(basket: Message) -> Message:
+def _order(basket: Message, seconds: int) -> Message:
     """A webhook with its main fields. Real ones have more, which we skip and the peer decodes."""
-    number = int(basket["id"])
+    number, placed = int(basket["id"]), datetime.fromtimestamp(seconds, UTC).isoformat()
     return {
         "id": number,
         "name": f"#{number % 1_000_000}",
-        "created_at": f"{basket['ts']}-05:00",
+        "created_at": placed,
+        "updated_at": placed,
+        "location_id": int(basket["attributes"]["store"]),
         "cancelled_at": None,
         "test": False,
         "currency": "USD",
         "financial_status": "paid",
         "total_price": f"{2.5 * len(basket['items']):.2f}",
-        "customer": {"id": number % 2_500, "email": f"{number % 2_500}@example.com"},
+        "customer": {"id": int(basket["shopper"]), "email": f"{basket['shopper']}@example.com"},
         "line_items": [
             {
                 "id": 1_000 * number + line,
@@ -56,6 +62,7 @@ def _order(basket: Message) -> Message:
                 "sku": f"SKU-{item}",
                 "title": f"Product {item}",
                 "quantity": 1,
+                "current_quantity": 1,
                 "price": "2.50",
                 "taxable": True,
             }

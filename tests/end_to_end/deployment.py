@@ -248,6 +248,6 @@ class Deployment(ExitStack):
                 self.store.redis.unlink(key)
             self.store.redis.close()
         with closing(self.new_admin()) as admin:
-            for topic in (self.input, self.output, self.dead):
+            for topic in [own for own in admin.list_topics() if own.startswith(self.name)]:
                 with suppress(UnknownTopicOrPartitionError):
                     admin.delete_topics([topic])

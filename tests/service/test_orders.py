@@ -2,6 +2,7 @@
 
 import json
 import random
+import tracemalloc
 from contextlib import closing, suppress
 from unittest.mock import patch
 
@@ -245,3 +246,17 @@ def test_a_dead_letter_too_large_for_its_topic_goes_without_its_payload(service,
     service.consume()
     letters = waiting_letters(service.settings(), service.broker, service.store)
     assert ([own.value for own in letters], service.status().baskets) == ([None, b"y"], 1)
+
+
+@pytest.mark.slow
+def test_one_message_of_ten_huge_purchases_is_counted_in_bounded_memory(fake):
+    huge = (orders.ga4_event("purchase", n, *map(str, range(n, n + 5_000))) for n in range(10))
+    fake.send(json.dumps(orders.ga4_request(*huge)).encode())
+    tracemalloc.start()
+    try:
+        fake.consume(feed={"preset": "ga4"})
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert (fake.status().baskets, fake.status().pairs) == (10, 5 * 5_000 * 4_999)
+    assert peak < 100 << 20

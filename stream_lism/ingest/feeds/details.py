@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import chain, repeat
 from math import isfinite, nan
+from operator import contains
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,7 @@ from stream_lism.baskets.orders import versions_of
 from stream_lism.ingest.feeds.faults import Faults
 from stream_lism.ingest.feeds.layout import ABSENT, Layout
 from stream_lism.ingest.feeds.rows import Rows, is_empty, scalars
-from stream_lism.ingest.rules.ids import is_stand_in
-from stream_lism.ingest.rules.shoppers import shoppers_of
+from stream_lism.ingest.rules.shoppers import shoppers_of, stand_in_shoppers
 from stream_lism.ingest.rules.times import seconds_of
 from stream_lism.model.items import MAX_ITEM_LENGTH
 from stream_lism.settings.feed import FeedSettings
@@ -25,10 +25,11 @@ from stream_lism.settings.feed import FeedSettings
 MOST_COLUMNS = 100
 # A stage adds this to a version, which is more than any time in seconds.
 _STAGE_STEP = 1e10
+_NO_VERSION = "the version is no number or time"
 
 
 def shoppers(rows: Rows, feed: FeedSettings) -> Labels | None:
-    given = rows.given(feed.shopper, lambda value: is_stand_in(str(value)))
+    given = rows.given(feed.shopper, stand_in_shoppers)
     return None if is_empty(given) else shoppers_of(given)
 
 
@@ -47,8 +48,9 @@ def columns_of(objects: Sequence[Any]) -> dict[str, list[Any]]:
     """A column for each of the objects' commonest keys, in the order that they come."""
     if set(map(type, objects)) != {dict}:
         objects = [each if isinstance(each, dict) else {} for each in objects]
-    names = Counter(chain.from_iterable(objects))
-    kept = dict(names.most_common(MOST_COLUMNS))
+    kept = names = dict.fromkeys(chain.from_iterable(objects), 0)
+    if len(names) > MOST_COLUMNS:
+        kept = dict(Counter(chain.from_iterable(objects)).most_common(MOST_COLUMNS))
     return {
         name: scalars(list(map(dict.get, objects, repeat(name))))
         for name in names
@@ -78,13 +80,16 @@ def _numbers(given: list[Any], *, as_times: bool) -> tuple[Floats, Faults]:
     """A number as it is, and a time as seconds."""
     if as_times:
         return seconds_of(given)[0], {}
-    if str not in set(map(type, given)):
+    if str not in (kinds := set(map(type, given))):
         return np.array(given, np.float64).clip(max=1e300), {}
+    if kinds == {str} and all(map(contains, given, repeat(":"))):
+        numbers, faults = seconds_of(given)
+        return numbers, dict.fromkeys(faults, _NO_VERSION)
     numbers = np.fromiter(map(_number, given), np.float64, len(given))
     others = np.flatnonzero(np.isnan(numbers))
     numbers[others], faults = seconds_of([given[at] for at in others.tolist()])
     unreadable = others[list(faults)].tolist()
-    return numbers.clip(max=1e300), dict.fromkeys(unreadable, "the version is no number or time")
+    return numbers.clip(max=1e300), dict.fromkeys(unreadable, _NO_VERSION)
 
 
 def _number(value: Any) -> float:

@@ -1,11 +1,11 @@
 """The items that each row's lines say were bought, with their amounts, names and categories."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import chain, compress
+from itertools import chain, compress, filterfalse
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,9 +52,9 @@ class Bought(NamedTuple):
     faults: Faults
 
 
-def is_placeholder(value: object) -> bool:
-    """Whether text such as "(not set)" stands for a missing id. A feed's ids may start at 0."""
-    return isinstance(value, str) and not _has_a_digit(value) and is_stand_in(value)
+def placeholders(ids: Collection[Any]) -> set[str]:
+    """The texts such as "(not set)" that stand for a missing id. A feed's ids may start at 0."""
+    return set(filter(is_stand_in, filterfalse(_has_a_digit, filter(str.__instancecheck__, ids))))
 
 
 def listed_items(rows: Rows, counted: Mask, feed: FeedSettings, layout: Layout) -> Bought:
@@ -101,16 +101,18 @@ def mapped_items(
         owners = np.repeat(owners, sizes)
 
     bought = counted[owners] & meeting(layout.line_filter, partial(column, lines), len(lines))
+    quantities = _given(lines, feed.quantity)
     if feed.quantity:
-        positive, unreadable = purchases(_given(lines, feed.quantity))
+        positive, unreadable = purchases(quantities)
         for row in owners[bought & unreadable].tolist():
             faults[row] = f"`{' or '.join(feed.quantity)}` is not a number"
         bought &= positive
     if layout.lines and not bought.all():
         lines, owners = list(compress(lines, bought.tolist())), owners[bought]
+        quantities = list(compress(quantities, bought.tolist()))
 
     at_path = partial(column, lines, missing=ABSENT)
-    distinct, codes = coded(first_given(feed.item, at_path, len(lines), is_placeholder))
+    distinct, codes = coded(first_given(feed.item, at_path, len(lines), placeholders))
     # From here on, the work is for each distinct item rather than each line.
     values = [str(value) if type(value) is int else value for value in distinct]
     if ABSENT in distinct:
@@ -121,11 +123,10 @@ def mapped_items(
                 faults[row] = f"no line has `{' or '.join(feed.item)}`"
     if len(feed.item) > 1 and feed.item[-1] in feed.name:
         # A line that has only a name may be a tip, or another charge that is no product.
-        for code, value in enumerate(distinct):
-            if isinstance(value, str) and is_no_product(value):
-                values[code] = None
+        tips = set(filter(is_no_product, filter(str.__instancecheck__, distinct)))
+        values = [None if value in tips else value for value in values] if tips else values
 
-    packed = pack_lines(values, codes, owners, len(rows), _line_amounts(lines, feed))
+    packed = pack_lines(values, codes, owners, len(rows), _line_amounts(lines, quantities, feed))
     by_item = partial(_by_item, packed.baskets.items, values, codes)
     paths = layout.categories if isinstance(layout.categories, dict) else {}
     baskets = replace(
@@ -147,10 +148,17 @@ def _by_item(
     """Each column's usual value for each item, where line `i` is of the item `raw[codes[i]]`."""
     found = {}
     for name, cells in columns.items():
-        if not is_empty(cells):
-            labels, label_codes = coded(cells)
-            labels = [None if label is ABSENT else label for label in labels]
-            found[name] = names_of(items, usual_labels(raw, codes, labels, label_codes))
+        if is_empty(cells):
+            continue
+        # Most items have one value on all their lines, so only the others' lines are counted.
+        labels, usual = np.fromiter(cells, object, len(cells)), np.full(len(raw), None)
+        labels[labels == np.array(ABSENT)] = None
+        usual[codes] = labels
+        given = dict(zip(raw, usual.tolist(), strict=True))
+        if len(disputed := codes[usual[codes] != labels]):
+            lines = np.isin(codes, disputed)
+            given |= usual_labels(raw, codes[lines], *coded(labels[lines].tolist()))
+        found[name] = names_of(items, given)
     return {name: own for name, own in found.items() if own}
 
 
@@ -164,13 +172,21 @@ def _line_names(lines: list[Any], feed: FeedSettings) -> list[Any]:
     ]
 
 
-def _line_amounts(lines: list[Any], feed: FeedSettings) -> Floats | None:
+def _line_amounts(lines: list[Any], quantities: list[Any], feed: FeedSettings) -> Floats | None:
     totals, prices = _given(lines, feed.amounts), _given(lines, feed.price)
-    amounts = None if is_empty(totals) else amounts_of(totals)
+    amounts = None if is_empty(totals) else _numbers(totals)
     if not is_empty(prices):
-        priced = amounts_of(prices) * np.nan_to_num(amounts_of(_given(lines, feed.quantity)), nan=1)
+        priced = _numbers(prices) * np.nan_to_num(_numbers(quantities), nan=1)
         amounts = priced if amounts is None else np.where(np.isnan(amounts), priced, amounts)
     return None if amounts is None else amounts * feed.amount_scale
+
+
+def _numbers(values: list[Any]) -> Floats:
+    """Prices that come as text are few, so each is read once."""
+    if not isinstance(values[0], str):
+        return amounts_of(values)
+    distinct, codes = coded(values)
+    return amounts_of(list(distinct))[codes]
 
 
 def _listed_amounts(baskets: Baskets, paid: list[Any]) -> Floats:

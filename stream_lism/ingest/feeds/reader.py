@@ -20,7 +20,7 @@ from stream_lism.ingest.feeds.faults import (
     size_fault,
 )
 from stream_lism.ingest.feeds.layout import compile_layout
-from stream_lism.ingest.feeds.lines import is_placeholder, listed_items, mapped_items
+from stream_lism.ingest.feeds.lines import listed_items, mapped_items, placeholders
 from stream_lism.ingest.feeds.paths import column
 from stream_lism.ingest.feeds.rows import Rows, meeting
 from stream_lism.ingest.rules.ids import ids_of
@@ -84,8 +84,8 @@ class MessageReader:
         if feed.one_line_per_message:
             id_faults = lacking(" or ".join(feed.id), ids.tolist()) | id_faults
         elif versions is not None:
-            placeholders = set(filter(is_placeholder, ids.tolist()))
-            ids[np.fromiter(map(placeholders.__contains__, ids.tolist()), bool, len(ids))] = None
+            if missing := placeholders(ids.tolist()):
+                ids[np.fromiter(map(missing.__contains__, ids.tolist()), bool, len(ids))] = None
             versions[nameless := ids == np.array(None)] = np.nan
             for row in np.flatnonzero(nameless & cancelled).tolist():
                 id_faults[row] = (

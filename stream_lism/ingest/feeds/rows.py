@@ -1,6 +1,6 @@
 """The baskets of parsed messages as rows, read a column at a time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, compress
 from typing import Any
@@ -14,7 +14,8 @@ from stream_lism.ingest.feeds.paths import column, split_at_list
 
 ColumnAt = Callable[[str], list[Any]]
 
-StandIn = Callable[[Any], bool]
+# Picks, from some distinct values, those that stand in for a missing one.
+StandIns = Callable[[Collection[Any]], Iterable[Any]]
 
 BLANKS = frozenset([None, "", ABSENT])
 _SCALARS = frozenset([str, int, float, bool, type(None), type(ABSENT)])
@@ -44,8 +45,8 @@ class Rows:
         through_list, rest = split_at_list(path)
         return column(self.baskets if through_list else self.messages, rest)
 
-    def given(self, paths: Sequence[str], stands_in: StandIn | None = None) -> list[Any]:
-        return first_given(paths, self.column, len(self), stands_in)
+    def given(self, paths: Sequence[str], stand_ins: StandIns | None = None) -> list[Any]:
+        return first_given(paths, self.column, len(self), stand_ins)
 
     def keep(self, mask: Mask) -> "Rows":
         if mask.all():
@@ -87,22 +88,27 @@ def is_empty(values: list[Any]) -> bool:
 
 def scalars(values: list[Any]) -> list[Any]:
     """The values, with None for an object or a list."""
-    if _SCALARS.issuperset(map(type, values)):
+    if is_empty(values) or _SCALARS.issuperset(map(type, values)):
         return values
     return [value if type(value) in _SCALARS else None for value in values]
 
 
 def first_given(
-    paths: Sequence[str], columns: ColumnAt, size: int, stands_in: StandIn | None = None
+    paths: Sequence[str], columns: ColumnAt, size: int, stand_ins: StandIns | None = None
 ) -> list[Any]:
     """Each row's value at the first of the paths where it is neither blank nor a stand-in."""
     values = scalars(columns(paths[0])) if paths else [None] * size
     for path in paths[1:]:
-        blanks = BLANKS.union(filter(stands_in, set(values) - BLANKS)) if stands_in else BLANKS
-        if blanks.isdisjoint(values):
+        distinct = set(values)
+        blanks = BLANKS.union(stand_ins(distinct - BLANKS)) if stand_ins else BLANKS
+        if blanks.isdisjoint(distinct):
             break
+        fallbacks = scalars(columns(path))
+        if distinct == {None} and not stand_ins:
+            values = fallbacks
+            continue
         values = [
             fallback if value in blanks and fallback is not ABSENT else value
-            for value, fallback in zip(values, scalars(columns(path)), strict=True)
+            for value, fallback in zip(values, fallbacks, strict=True)
         ]
     return values

@@ -12,6 +12,8 @@ from stream_lism.ingest.rules.words import folded, spellings
 
 # What a cashier types to get past a required field.
 _FILLER = re.compile(r"9{5,}|x{3,}|(no-?reply|no-?e?mail|none|guest|anonymous|na)@.*")
+# No stand-in has a digit from 1 to 8, so most ids need only this one test.
+_is_ordinary = re.compile(r"(?!-)[A-Za-z09_-]*[1-8][\w-]*", re.ASCII).fullmatch
 
 
 def shopper_of(value: object) -> str | None:
@@ -31,5 +33,14 @@ def shopper_of(value: object) -> str | None:
 def shoppers_of(values: Iterable[object] | Column) -> Labels:
     """The shopper of each row."""
     distinct, codes = values if isinstance(values, Column) else coded(values)
-    shoppers = Labels.of(map(shopper_of, distinct))
+    texts = list(map(str, distinct))
+    if all(map(_is_ordinary, texts)) and len(set(texts)) == len(texts):
+        return Labels(np.fromiter(texts, object, len(texts)), codes)
+    pairs = zip(distinct, texts, strict=True)
+    shoppers = Labels.of(text if _is_ordinary(text) else shopper_of(own) for own, text in pairs)
     return Labels(shoppers.values, np.take(shoppers.codes, codes))
+
+
+def stand_in_shoppers(values: Iterable[object]) -> list[object]:
+    """Those of the values that are no shopper."""
+    return [own for own in values if not (_is_ordinary(str(own)) or shopper_of(own))]

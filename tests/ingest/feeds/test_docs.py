@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from stream_lism.analysis.levels import at_level
+from stream_lism.baskets.order_lines import MAX_ORDER_LINES
 from stream_lism.ingest.catalogue.levels import load_catalogue
 from stream_lism.ingest.feeds import faults
 from stream_lism.ingest.feeds.decoder import FeedDecoder
@@ -31,7 +32,7 @@ def load(tmp_path, monkeypatch):
 
 
 def test_every_example_of_settings_loads(load):
-    assert len([load(toml) for toml in blocks("toml")]) == 5
+    assert len([load(toml) for toml in blocks("toml")]) == 6
 
 
 def test_the_example_messages_give_the_stated_baskets(load):
@@ -55,6 +56,7 @@ def test_the_stated_limits_are_the_real_ones():
     for stated in [
         f"| {faults.MAX_MESSAGE_BYTES >> 20} MiB |",
         f"| {faults.SAFE_NESTING} levels |",
+        f"past {MAX_ORDER_LINES:,} lines",
         f"| {basket_limits.MAX_ITEM_LENGTH} characters |",
         f"| {basket_limits.MAX_BASKET_ITEMS:,} distinct items |",
     ]:
