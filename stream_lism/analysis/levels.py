@@ -127,7 +127,8 @@ def _groups(
         values = Counter(id for id, _ in pairs)
         return {id: value for id, value in pairs if value and values[id] == 1}
 
-    titles = dict(listed.values()) | shared(_titles(chosen, known, names, listed))
+    titles = {group.id: group.name for group in set(listed.values())}
+    titles |= shared(_titles(chosen, known, names, listed))
     # A category that is finer than the level says nothing of it, even where it has one value.
     kept = ranked[: finest + 1] if set(chosen) <= set(ranked) else ranked
     common = {name: shared(known[name]) for name in kept}

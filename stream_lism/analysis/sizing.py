@@ -11,11 +11,10 @@ import numpy as np
 from stream_lism.analysis.columns import rounded, whole
 from stream_lism.analysis.contents import leading_products, other_items
 from stream_lism.analysis.levels import Level
-from stream_lism.analysis.names import kind_of, slide_names
+from stream_lism.analysis.names import namer_for
 from stream_lism.analysis.seasons import Weeks
 from stream_lism.analysis.showing import FEWEST_SHOPPERS, SecondPass, Shown
 from stream_lism.baskets.batch import Baskets, Mask
-from stream_lism.baskets.categories import main_categories
 from stream_lism.baskets.ragged import Integers
 from stream_lism.model.exclusions import Exclusions
 from stream_lism.model.results import Itemset
@@ -48,11 +47,9 @@ class Sizing:
         if not itemsets:
             return []
         second, baskets = self.second, self.second.baskets
-        categories = main_categories(baskets.categories)
-        kinds = [kind_of(own.items, categories) if categories else None for own in itemsets]
-        names = [own.name for own in itemsets]
-        if not self.paper:
-            names = slide_names(itemsets, kinds, baskets, previous)
+        namer = namer_for(baskets.categories, baskets.properties)
+        kinds = [namer.kind(own.items) for own in itemsets]
+        names = [own.name for own in itemsets] if self.paper else namer.names(itemsets, previous)
 
         detailed = DETAILED_CLIQUES if self.paper else len(itemsets)
         weeks, excluded = Weeks(second, self.time_zone), self._excluded(baskets)

@@ -39,10 +39,14 @@ _NOT_ALPHANUMERIC = re.compile(r"[\W_]")
 
 
 class Group(NamedTuple):
-    """The items that share their values in some columns, as one item of that level."""
+    """The items that share their values in some columns, as one item of that level.
+
+    `plain_name` lacks the parents that tell its `name` from that of another group.
+    """
 
     id: str
     name: str
+    plain_name: str
 
 
 def remembered(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -103,7 +107,7 @@ def groups_by(columns: Sequence[Column], parents: Sequence[Column]) -> dict[str,
 
     >>> groups = groups_by([{"1": "PREMIUM", "2": "PREMIUM"}], [{"1": "BACON", "2": "ICE CREAM"}])
     >>> groups["1"]
-    Group(id='PREMIUM (BACON)', name='Premium bacon')
+    Group(id='PREMIUM (BACON)', name='Premium bacon', plain_name='Premium bacon')
     """
     items = list(dict.fromkeys(item for column in columns for item in column))
     cells = ([own.get(item, "") for item in items] for own in (*columns, *reversed(parents)))
@@ -132,7 +136,7 @@ def groups_by(columns: Sequence[Column], parents: Sequence[Column]) -> dict[str,
         if not qualifiers and path[0] in broader and path[0] not in path[width:]:
             # The type EGGS of a health-food department, where EGGS is also a category.
             qualifiers = list(filter(None, path[width:]))[-1:]
-        group_of[path] = Group(id, _name(values, qualifiers, path[width:]))
+        group_of[path] = Group(id, *(_name(values, own, path[width:]) for own in (qualifiers, [])))
     return dict(zip(items, map(group_of.__getitem__, paths), strict=True))
 
 

@@ -116,7 +116,8 @@ def _joined(parts: Sequence[ByItem], separator: str) -> ByItem:
 def _descriptions(categories: list[ByItem], details: list[ByItem]) -> ByItem:
     """Such as "Premium bacon, Hormel, 12 oz", for each id that is a code and not a word."""
     kinds = _in_sentence_case({item: own for column in categories for item, own in column.items()})
-    kinds |= {item: own.name for item, own in groups_by(categories[-1:], categories[:-1]).items()}
+    groups = groups_by(categories[-1:], categories[:-1])
+    kinds |= {item: own.plain_name for item, own in groups.items()}
     described = _joined([kinds, *map(_in_sentence_case, details)], ", ")
     return {item: described[item] for item in filter(_DIGIT.search, kinds)}
 
