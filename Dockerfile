@@ -1,7 +1,7 @@
 FROM python:3.11-slim
 
 RUN --mount=type=bind,target=/source \
-    pip install --no-cache-dir --constraint /source/constraints.txt '/source[registry]' \
+    pip install --no-cache-dir --constraint /source/constraints.txt '/source[aws,registry]' \
     && useradd --create-home --uid 10001 lism
 
 USER 10001

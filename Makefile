@@ -1,5 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Many tests mostly wait, so three at a time suit even two cores. A file's tests share its servers.
+JOBS ?= 3
+PYTEST := $(BIN)/python -m pytest --numprocesses $(JOBS) --dist loadfile --no-loadscope-reorder
 
 .PHONY: help demo test quick lint format chaos bench services-up services-down valkey constraints
 
@@ -10,10 +13,10 @@ demo: .venv/with-demo ## Stream real grocery baskets through the service, with n
 	@$(BIN)/stream-lism demo $(ARGS)
 
 test: .venv/with-test ## Run the tests, and name those that had to be skipped
-	$(BIN)/python -m pytest $(ARGS)
+	$(PYTEST) $(ARGS)
 
 quick: .venv/with-test ## Run the tests that are not marked slow
-	$(BIN)/python -m pytest -m "not slow" $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
 
 lint: .venv/with-lint ## Check style, formatting, layers and types
 	$(BIN)/ruff check .

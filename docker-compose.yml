@@ -1,6 +1,9 @@
 # LISM_WEB__TOKEN=<a secret> docker compose up --build
 #
 # Kafka is then on localhost:9092, Redis on localhost:6379 and the page on localhost:8080.
+#
+# Settings come from config/stream-lism.toml, or from that name in the folder LISM_FOLDER. Keep a
+# catalogue in the same folder, and give its path relative to it.
 name: stream-lism
 
 x-environment: &environment
@@ -18,6 +21,10 @@ x-healthcheck: &healthcheck
 x-role: &role
   build: .
   environment: *environment
+  volumes: ["${LISM_FOLDER:-./config}:/etc/stream-lism:ro"]
+  working_dir: /etc/stream-lism
+  read_only: true
+  tmpfs: [/tmp]
   restart: unless-stopped
   stop_grace_period: 60s
   depends_on:
@@ -30,10 +37,12 @@ x-role: &role
 services:
   kafka:
     image: apache/kafka:4.1.1
+    mem_limit: 1536m
     restart: unless-stopped
     ports: ["127.0.0.1:9092:9092"]
     volumes: ["kafka:/var/lib/kafka/data"]
     environment:
+      KAFKA_HEAP_OPTS: -Xmx1g
       KAFKA_NODE_ID: 1
       KAFKA_PROCESS_ROLES: broker,controller
       KAFKA_CONTROLLER_QUORUM_VOTERS: 1@localhost:9093
@@ -54,7 +63,11 @@ services:
 
   redis:
     image: redis:7.4-alpine
-    command: redis-server --appendonly yes --maxmemory-policy noeviction --rdbcompression no
+    # Twice maxmemory, since rewriting the append-only file can copy every page.
+    mem_limit: ${REDIS_MEMORY:-4g}
+    command: >-
+      redis-server --appendonly yes --rdbcompression no
+      --maxmemory ${REDIS_MAXMEMORY:-2gb} --maxmemory-policy noeviction
     restart: unless-stopped
     ports: ["127.0.0.1:6379:6379"]
     volumes: ["redis:/data"]
@@ -64,17 +77,20 @@ services:
 
   consumer:
     <<: *role
-    command: [consume]
+    command: [consume, --config, stream-lism.toml]
+    mem_limit: ${CONSUMER_MEMORY:-2g}
     deploy:
       replicas: 2
 
   worker:
     <<: *role
-    command: [worker]
+    command: [worker, --config, stream-lism.toml]
+    mem_limit: ${WORKER_MEMORY:-8g}
 
   web:
     <<: *role
-    command: [serve]
+    command: [serve, --config, stream-lism.toml]
+    mem_limit: ${WEB_MEMORY:-4g}
     ports: ["127.0.0.1:8080:8080"]
     environment:
       <<: *environment

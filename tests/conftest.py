@@ -51,6 +51,24 @@ def unique_name():
     return f"test-{uuid.uuid4().hex[:12]}"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Whatever needs a server is slow. The longest files go first, so that no worker ends alone."""
+
+    def runs_processes(item):
+        return item.path.parent.name in ("chaos", "end_to_end")
+
+    for item in items:
+        on_real = "real" in getattr(getattr(item, "callspec", None), "id", "").split("-")
+        if (
+            runs_processes(item)
+            or on_real
+            or {"kafka_address", "redis_url"} & {*getattr(item, "fixturenames", ())}
+        ):
+            item.add_marker(pytest.mark.slow)
+    items.sort(key=lambda item: not runs_processes(item))
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
     report = yield

@@ -48,7 +48,7 @@ class Client(Answers):
         half_life_days: float | None = None,
     ) -> None:
         window = WindowSettings().updated(days=window_days, half_life_days=half_life_days)
-        store = open_store(load_settings().redis.updated(url=url, prefix=prefix))
+        store = open_store(load_settings(only="redis").redis.updated(url=url, prefix=prefix))
         self._attach(store, None if window.everything else window)
 
     @classmethod

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from scripts import settings_reference
+from stream_lism import Client
 from stream_lism.model.errors import SettingsError
 from stream_lism.settings.loading import Settings, load_settings
 
@@ -47,3 +48,12 @@ def test_the_example_file_holds_the_defaults(tmp_path):
     unnamed = re.sub(r"(?m)^# \[\w+\.NAME.*\n(#.*\n)*", "", settings_reference.example())
     path.write_text(re.sub(r"(?m)^# (\w+ = .+)$", r"\1", unnamed))
     assert load_settings(path).model_dump() == Settings().model_dump()
+
+
+def test_a_client_does_not_fail_on_variables_that_it_does_not_use(monkeypatch):
+    monkeypatch.setenv("LISM_KAFKA__BOOTSTRAP_SERVER", "mistyped")
+    monkeypatch.setenv("LISM_REDIS__PREFIX", "shop")
+    assert Client("redis://127.0.0.1:1")._store.keys.prefix == "shop"
+    monkeypatch.setenv("LISM_REDIS__PREFX", "mistyped")
+    with pytest.raises(SettingsError, match=r"redis\.prefx"):
+        Client("redis://127.0.0.1:1")
