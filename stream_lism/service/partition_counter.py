@@ -135,7 +135,7 @@ class PartitionCounter:
         """Do a short stretch of upkeep. False if no merge was due."""
         self._put_back_tables()
         started = time.perf_counter()
-        merged = self.stored.merge_some(quiet_since=quiet_since, oldest_day=self._oldest_day)
+        merged = self.stored.merge_some(quiet_since=quiet_since)
         if merged:
             metrics.STAGE_SECONDS.labels("merge").observe(time.perf_counter() - started)
         return merged

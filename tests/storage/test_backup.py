@@ -60,7 +60,7 @@ def test_a_restore_under_a_running_consumer_is_counted_on_from(service, saved):
 @pytest.mark.parametrize("service", ["fakes"], indirect=True)
 def test_a_broken_restore_pauses_everything_until_it_is_run_again(service, saved, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(backup, "write_tables", lambda *_: 1 / 0)
+        patch.setattr(backup, "write_tables", lambda *_, **__: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             restore(service, saved)
     with pytest.raises(OutageError, match="restore"):

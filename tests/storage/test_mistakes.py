@@ -1,6 +1,7 @@
 """No command, clock or setting destroys history by surprise, and a full Redis can be freed."""
 
 import time
+from functools import partial
 
 import pytest
 from msgspec.structs import replace
@@ -8,10 +9,10 @@ from redis.exceptions import OutOfMemoryError
 
 from scripts.servers.redis import Redis
 from stream_lism.baskets.days import newest_day
-from stream_lism.model.errors import DamageError, InputError, OutageError, SettingsError
+from stream_lism.model.errors import DamageError, InputError, SettingsError
 from stream_lism.settings.servers import RedisSettings
 from stream_lism.storage.redis import backup
-from stream_lism.storage.redis.connection import open_store, redis_errors
+from stream_lism.storage.redis.connection import open_store
 from stream_lism.storage.redis.ledger import commits
 from stream_lism.storage.redis.ledger.manifests import read_manifest
 from tests.service.harness import (
@@ -208,15 +209,12 @@ def own_redis(tmp_path_factory):
 
 @pytest.fixture
 def full(own_redis, unique_name):
-    """A service with three days counted. `fill` leaves its Redis that many bytes, or too few."""
+    """A service with three days counted, on a Redis that `fill` leaves no room in."""
     service = Service(store=open_store(RedisSettings(url=own_redis.url, prefix=unique_name)))
     service.baskets = [NAMED, *random_baskets(6_000, items=5_000)]
 
-    def fill(room=-1):
-        used = service.store.redis.info("memory")["used_memory"]
-        own_redis.command("CONFIG", "SET", "maxmemory", used + room if room > 0 else 1)
-
-    service.fill, service.free = fill, lambda: own_redis.command("CONFIG", "SET", "maxmemory", 0)
+    service.fill = partial(own_redis.command, "CONFIG", "SET", "maxmemory", 1)
+    service.free = partial(own_redis.command, "CONFIG", "SET", "maxmemory", 0)
     service.send(*service.baskets)
     service.consume()
     yield service
@@ -230,6 +228,7 @@ def test_a_rebuild_frees_a_full_redis_and_loses_no_name_that_is_needed(full):
     full.fill()
     full.rebuild()
     assert (full.status().baskets, full.ledger().baskets.names) == (1, {"tea": "Tea"})
+    assert full.status().store_bytes < 1_000
     full.free()
     full.consume()
     assert full.counted() == independent_count(full.baskets)
@@ -237,29 +236,30 @@ def test_a_rebuild_frees_a_full_redis_and_loses_no_name_that_is_needed(full):
 
 @pytest.mark.slow
 def test_a_shorter_retention_works_on_a_full_redis(full):
+    before = full.status().store_bytes
     full.fill()
     full.consume(retention={"days": 1})
+    assert full.status().store_bytes < before / 2
     assert full.status().baskets == sum(own["ts"] >= JANUARY + 2 * DAY for own in full.baskets)
 
 
 @pytest.mark.slow
-def test_a_restore_frees_a_full_redis_unless_the_backup_cannot_fit(full, own_redis, tmp_path):
+def test_a_restore_works_on_a_full_redis_unless_the_backup_cannot_fit(full, tmp_path):
     backup.back_up(full.store, path := tmp_path / "state.zip")
+    full.send(*random_baskets(500, seed=1))
+    full.consume()
+    full.fill()
+    backup.restore(full.store, path, backup.read_index(path))
+    assert full.counted() == independent_count(full.baskets)
+    assert full.ledger().baskets.names == {"tea": "Tea"}
+
+    full.free()
+    full.consume(retention={"days": 1})
+    left = full.status().baskets
     full.fill()
     with pytest.raises(InputError, match="maxmemory"):
         backup.restore(full.store, path, backup.read_index(path))
-    assert full.status().baskets == len(full.baskets)
-
-    full.free()
-    full.send(*({"items": [f"{n:x}-{m}-{hash((n, m))}" for m in range(50)]} for n in range(2_000)))
-    full.consume()
-    own_redis.command(
-        "CONFIG", "SET", "maxmemory", full.store.redis.info("memory")["used_memory"] - 300_000
-    )
-    with pytest.raises(OutageError, match="full"), redis_errors():
-        full.store.redis.set("more", "")
-    backup.restore(full.store, path, backup.read_index(path))
-    assert full.counted() == independent_count(full.baskets)
+    assert full.status().baskets == left
 
 
 def test_a_merge_that_does_not_fit_is_put_off_and_counting_goes_on(fake, monkeypatch):

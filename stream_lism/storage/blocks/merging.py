@@ -30,9 +30,7 @@ def first_busy_day(now: float) -> int:
     return int(now // SECONDS_PER_DAY) - 1
 
 
-def due_merges(
-    blocks: Iterable[BlockInfo], *, now: float, quiet_since: float, oldest_day: int = 0
-) -> Iterator[Merge]:
+def due_merges(blocks: Iterable[BlockInfo], *, now: float, quiet_since: float) -> Iterator[Merge]:
     """The merges that are due. No block is in two.
 
     Blocks that are still being added to merge by tiers, so a row is rewritten a logarithmic number
@@ -52,11 +50,7 @@ def due_merges(
             yield Merge(chosen, with_pairs=busy and not quiet)
         for block in group if not chosen else ():
             spare = block.format == 1 or "pairs" in block.chunks or 8 * block.removals > block.rows
-            if (
-                (quiet and spare)
-                or len(block.removed) > _MOST_REMOVED_BYTES
-                or (block.day < oldest_day and block.removals)
-            ):
+            if (quiet and spare) or len(block.removed) > _MOST_REMOVED_BYTES:
                 yield Merge([block])
 
 

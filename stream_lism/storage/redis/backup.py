@@ -7,16 +7,22 @@ a block's field names to their bytes.
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
-from stream_lism.model.errors import InputError, OutageError
+from stream_lism.model.errors import DamageError, InputError, OutageError
 from stream_lism.storage.blocks.format import FORMAT, Block, BlockInfo, check_frames
-from stream_lism.storage.redis.connection import Store, primaries, read_memory, redis_errors
+from stream_lism.storage.redis.connection import (
+    RedisFull,
+    Store,
+    primaries,
+    read_memory,
+    redis_errors,
+)
 from stream_lism.storage.redis.ledger.commits import read_held
 from stream_lism.storage.redis.ledger.definition import (
     Definition,
@@ -31,6 +37,7 @@ from stream_lism.storage.redis.ledger.manifests import (
     BYTES_AT_ONCE,
     Progress,
     Superseded,
+    blocks_of,
     is_current,
     is_rebuilding,
     naming_damage,
@@ -138,7 +145,7 @@ def read_index(path: Path) -> Index:
 def restore(store: Store, path: Path, index: Index) -> None:
     """Replace the stored state. Running roles pause meanwhile, and until a broken run is redone."""
     with redis_errors(), _opened(path) as archive:
-        _check_room(store, index)
+        fits = _fits(store, index)
         epoch = next_epoch(store)
         definition = replace(
             index.definition, epoch=epoch, keeps_history=False, keeps_imports=False
@@ -151,28 +158,35 @@ def restore(store: Store, path: Path, index: Index) -> None:
         for key in store.keys.names, store.keys.columns, store.keys.attributes:
             store.redis.delete(key)
         for at, saved in index.partitions.items():
-            until_undisturbed(partial(_load, store, at, epoch, saved, archive))
-        write_tables(store, {NAMES: index.names, **index.columns})
+            until_undisturbed(partial(_load, store, at, epoch, saved, archive, fits))
+        write_tables(store, {NAMES: index.names, **index.columns}, in_place=fits)
         restore_shoppers(store, index.shoppers)
         if len(forgotten := read_forgotten(store)):
             forget(store, forgotten)
         remove_exclusions(store, read_exclusions(store).entries - set(index.exclusions))
         add_exclusions(store, index.exclusions)
         StoredAvailability(store).replace_with(index.unavailable)
-        put_back_snapshot(store, index.snapshot)
+        # The worker makes a snapshot of these counts once there is room.
+        with suppress(RedisFull), redis_errors():
+            put_back_snapshot(store, index.snapshot)
         redefine(store, lambda _: definition)
 
 
-def _check_room(store: Store, index: Index) -> None:
-    """A restore that cannot fit is refused before it deletes anything."""
+def _fits(store: Store, index: Index) -> bool:
+    """Whether the backup takes no more room than it frees. One that cannot fit is refused."""
+    needed = sum(info.size for own in index.partitions.values() for info in own.blocks)
+    with suppress(DamageError):
+        # Merging changes a ledger's size a little.
+        needed -= int(1.1 * sum(info.size for info in blocks_of(read_manifests(store))))
     memory = read_memory(store)
-    if memory and memory.limit and len(primaries(store)) == 1:
-        needed = sum(info.size for own in index.partitions.values() for info in own.blocks)
-        if needed > memory.limit:
-            raise InputError(
-                f"the backup holds {needed:,} bytes of baskets, and Redis's maxmemory is "
-                f"{memory.limit:,}. Nothing has changed."
-            )
+    if needed <= 0 or not (memory and memory.limit and len(primaries(store)) == 1):
+        return needed <= 0
+    if needed > memory.limit - memory.used and not read_feed(store).definition.restoring:
+        raise InputError(
+            f"the backup needs about {needed:,} bytes more than the counts that it replaces, which "
+            "Redis does not have. Raise its maxmemory. Nothing has changed."
+        )
+    return False
 
 
 def _save(store: Store, at: int, epoch: int, archive: zipfile.ZipFile) -> SavedPartition:
@@ -193,7 +207,7 @@ def _save(store: Store, at: int, epoch: int, archive: zipfile.ZipFile) -> SavedP
 
 
 def _load(
-    store: Store, at: int, epoch: int, saved: SavedPartition, archive: zipfile.ZipFile
+    store: Store, at: int, epoch: int, saved: SavedPartition, archive: zipfile.ZipFile, fits: bool
 ) -> None:
     partition = StoredPartition(store, at)
     clear(partition, epoch)
@@ -202,9 +216,9 @@ def _load(
         fields = msgspec.msgpack.decode(archive.read(f"{at}/{info.id}"), type=dict[str, bytes])
         blocks.append(Block(info, fields))
         if (size := size + info.size + 4_096) >= 4 * BYTES_AT_ONCE:
-            partition.write(partition.progress, blocks)
+            partition.write(partition.progress, blocks, in_place=fits)
             blocks, size = [], 0
-    partition.write(replace(saved.progress, epoch=epoch), blocks, held=saved.held)
+    partition.write(replace(saved.progress, epoch=epoch), blocks, held=saved.held, in_place=fits)
 
 
 @contextmanager

@@ -23,6 +23,9 @@ from stream_lism.storage.redis.ledger.manifests import (
 
 REVISION_CHECK = "if (redis.call('HGET', KEYS[1], 'revision') or '') ~= ARGV[1] then return 0 end\n"
 
+# A full Redis lets a script go on if its first write is of a kind that frees memory.
+_EVEN_IF_FULL = "redis.call('HDEL', KEYS[1], '')\n"
+
 # KEYS: manifest, unlisted, blocks. ARGV: revision, then for each block a count and its fields.
 _STAGE = """
 local at = 2
@@ -38,7 +41,7 @@ return 1
 # KEYS: manifest, unlisted, held, new blocks, dropped blocks. ARGV: revision, number of new blocks,
 # each one's field count, each dropped block's manifest field, number of manifest fields to set,
 # those with their values, and then the held fields. Lua cannot roll back, so the checks come first.
-# A full Redis lets a script go on if its first write is one that frees memory, so a delete is next.
+# A delete is next, so that it runs on a full Redis too.
 _COMMIT = """
 local new = tonumber(ARGV[2])
 for b = 1, new do
@@ -77,20 +80,22 @@ def commit(
     amended: Sequence[BlockInfo] = (),
     dropped: Collection[str] = (),
     held: Mapping[str, bytes] | None = None,
+    in_place: bool = False,
 ) -> Manifest:
     """Write the revision after `manifest`, or raise `Superseded`.
 
-    `amended` are new entries for listed blocks. With no `new` blocks it works on a full Redis, and
-    `RedisFull` means that nothing has changed. After any other error the write may or may not have
-    happened: read the manifest again.
+    `amended` are new entries for listed blocks. It works on a full Redis if there are no `new`
+    blocks, or if they are `in_place` of at least as much. After `RedisFull` nothing has changed.
+    After any other error the write may or may not have happened: read the manifest again.
     """
     keys, partition = store.keys, manifest.partition
+    stage = _EVEN_IF_FULL * in_place + _STAGE
     try:
         with redis_errors():
             for portion in _portions(new):
                 fields = [part for own in portion.values() for part in (len(own) // 2, *own)]
                 _run(
-                    store, manifest, _STAGE, [keys.block(partition, own) for own in portion], fields
+                    store, manifest, stage, [keys.block(partition, own) for own in portion], fields
                 )
     except RedisFull:
         _discard_unlisted(store, manifest)

@@ -6,10 +6,8 @@ import numpy as np
 
 from stream_lism.baskets.repeats import Digests, among
 from stream_lism.storage.blocks.chunks import read_columns
-from stream_lism.storage.blocks.codec import decode_present
 from stream_lism.storage.blocks.format import Block, BlockInfo
-from stream_lism.storage.blocks.making import merged
-from stream_lism.storage.blocks.rows import joined
+from stream_lism.storage.blocks.rows import Rows, joined
 from stream_lism.storage.redis.connection import Store, redis_errors
 from stream_lism.storage.redis.ledger.definition import read_feed
 from stream_lism.storage.redis.ledger.manifests import Superseded, until_undisturbed
@@ -48,28 +46,27 @@ class _Erasure:
         unchecked = [own for own in stored.blocks if own.id not in self._clean]
         for info, found in list(stored.unpacked(unchecked, _shopper_fields, self._mentions)):
             if found:
-                [(_, (new, baskets))] = stored.unpacked(
-                    [info], BlockInfo.fields_without, self._erased
-                )
+                new = stored.rewritten(info, self._erased)
                 # The slow part is done, so this write seldom loses to the consumer's next.
-                latest = self._open()
-                if latest.manifest.blocks.get(info.id) != info:
+                if not until_undisturbed(partial(self._exchange, info, new)):
                     raise Superseded
-                latest.write(latest.progress, new, dropped=[info.id])
-                self._baskets += baskets
+                self._baskets += info.baskets - sum(own.info.baskets for own in new)
             self._clean.add(info.id)
+
+    def _exchange(self, info: BlockInfo, new: list[Block]) -> bool:
+        """False if the block has changed since it was read."""
+        latest = self._open()
+        if unchanged := latest.manifest.blocks.get(info.id) == info:
+            latest.exchange(info, new)
+        return unchanged
 
     def _mentions(self, block: Block) -> bool:
         digests = read_columns(block, "shoppers", np.uint64)[0].cumsum()
         return bool(among(self._shoppers, digests).any())
 
-    def _erased(self, block: Block) -> tuple[list[Block], int]:
-        """What takes the block's place, and how many baskets fewer that counts."""
-        rows = decode_present(block)
+    def _erased(self, rows: Rows) -> Rows:
         theirs = among(rows.shoppers, self._shoppers)
-        rest = joined([rows.select(~theirs), rows.select(theirs).erased()])
-        new = [merged([block], rows=rest)] if len(rest) else []
-        return new, block.info.baskets - sum(own.info.baskets for own in new)
+        return joined([rows.select(~theirs), rows.select(theirs).erased()])
 
 
 def _shopper_fields(info: BlockInfo) -> list[str]:

@@ -160,9 +160,7 @@ class ImportedHistory:
         for _ in overlap.steps(time.time()) if stored.blocks else ():
             if time.monotonic() > deadline:
                 break
-        while time.monotonic() < deadline and stored.merge_some(
-            quiet_since=quiet_since, oldest_day=oldest
-        ):
+        while time.monotonic() < deadline and stored.merge_some(quiet_since=quiet_since):
             pass
         self._open = known
 

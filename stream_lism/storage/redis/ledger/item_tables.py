@@ -5,12 +5,12 @@ that first gave a value holds it too, and values that a failover loses are put b
 """
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from stream_lism.storage.redis.connection import Store
+from stream_lism.storage.redis.connection import Store, set_fields
 
 if TYPE_CHECKING:
     from stream_lism.baskets.batch import Baskets
@@ -87,14 +87,18 @@ class StoredTables:
         return tables
 
 
-def write_tables(store: Store, tables: Mapping[str, Mapping[str, str]]) -> None:
+def write_tables(store: Store, tables: Tables, *, in_place: bool = False) -> None:
+    """Those that are `in_place` of as many that were deleted are written even to a full Redis."""
     for table, values in tables.items():
         key, prefix = (
             (store.keys.names, "") if table == NAMES else (store.keys.columns, table + "\0")
         )
         remaining = ((prefix + item, value) for item, value in values.items())
         while portion := dict(islice(remaining, _AT_ONCE)):
-            store.redis.hset(key, mapping=portion)
+            if in_place:
+                set_fields(store, key, portion)
+            else:
+                store.redis.hset(key, mapping=portion)
 
 
 def read_tables(store: Store) -> Tables:

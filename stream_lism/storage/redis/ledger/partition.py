@@ -10,11 +10,16 @@ import numpy as np
 from stream_lism.baskets.batch import Mask
 from stream_lism.baskets.ragged import Integers
 from stream_lism.storage.blocks.chunks import head_of
-from stream_lism.storage.blocks.codec import PAIR_COUNTS, decode_moments, decode_sizes
+from stream_lism.storage.blocks.codec import (
+    PAIR_COUNTS,
+    decode_moments,
+    decode_present,
+    decode_sizes,
+)
 from stream_lism.storage.blocks.format import HEAD, Block, BlockInfo
 from stream_lism.storage.blocks.making import merged, without
 from stream_lism.storage.blocks.merging import due_merges
-from stream_lism.storage.blocks.rows import MILLISECONDS_PER_DAY
+from stream_lism.storage.blocks.rows import MILLISECONDS_PER_DAY, Rows
 from stream_lism.storage.redis.connection import RedisFull, Store
 from stream_lism.storage.redis.ledger.commits import commit, read_held
 from stream_lism.storage.redis.ledger.manifests import (
@@ -64,13 +69,21 @@ class StoredPartition:
         amended: Sequence[BlockInfo] = (),
         dropped: Collection[str] = (),
         held: Mapping[str, bytes] | None = None,
+        in_place: bool = False,
     ) -> None:
         """One atomic write. An amended block that has no rows left is dropped."""
         emptied = [info.id for info in amended if info.removals == info.rows]
         amended = [info for info in amended if info.removals < info.rows]
         changed = {name: now for name, now in (held or {}).items() if self.held.get(name) != now}
         self.manifest = commit(
-            self.store, self.manifest, progress, new, amended, [*dropped, *emptied], changed
+            self.store,
+            self.manifest,
+            progress,
+            new,
+            amended,
+            [*dropped, *emptied],
+            changed,
+            in_place,
         )
         self.held |= changed
 
@@ -100,29 +113,33 @@ class StoredPartition:
         return [without(info, gone[info.id], *shape) for info, shape in shapes]
 
     def expire(self, oldest_day: int) -> None:
-        """Take away the days before this one. It needs no free memory."""
+        """Delete the days before this one. It works on a full Redis."""
         self.drop(info for info in self.blocks if info.last_day < oldest_day)
-        if partly := [
-            info
-            for info in self.blocks
-            if info.day < oldest_day
-            and (any(info.daily[: oldest_day - info.day]) or not info.removals)
-        ]:
-            shapes = self.shapes(partly)
-            amended = [
-                without(info, days < oldest_day, sizes, days) for info, (sizes, days) in shapes
-            ]
-            self.write(self.progress, amended=amended)
+        for info in [info for info in self.blocks if info.day < oldest_day]:
+            self.exchange(
+                info, self.rewritten(info, lambda rows: rows.keep(rows.days >= oldest_day))
+            )
 
-    def merge_some(self, *, quiet_since: float = math.inf, oldest_day: int = 0) -> bool:
+    def rewritten(self, info: BlockInfo, change: Callable[[Rows], Rows]) -> list[Block]:
+        """A block with what `change` leaves of this one's present rows; none if that is nothing."""
+
+        def rewrite(block: Block) -> list[Block]:
+            rows = change(decode_present(block))
+            return [merged([block], rows=rows)] if len(rows) else []
+
+        [(_, new)] = self.unpacked([info], lambda _: info.fields_without(*PAIR_COUNTS), rewrite)
+        return new
+
+    def exchange(self, info: BlockInfo, smaller: Sequence[Block]) -> None:
+        """Put what was `rewritten` in the block's place, even on a full Redis."""
+        self.write(self.progress, smaller, dropped=[info.id], in_place=True)
+
+    def merge_some(self, *, quiet_since: float = math.inf) -> bool:
         """Do a short stretch of the merges that are due. False if none is, or Redis is full."""
         if time.monotonic() < self._no_merge_before:
             return False
         new, dropped, size = [], list[str](), 0
-        now = time.time()
-        for merge in due_merges(
-            self.blocks, now=now, quiet_since=quiet_since, oldest_day=oldest_day
-        ):
+        for merge in due_merges(self.blocks, now=time.time(), quiet_since=quiet_since):
             wanted = [(info, info.fields_without(*PAIR_COUNTS)) for info in merge.blocks]
             blocks = list(read_blocks(self.store, self.number, wanted))
             with naming_damage(self.store, self.number, merge.blocks):

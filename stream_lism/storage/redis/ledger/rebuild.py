@@ -119,7 +119,7 @@ def clear(stored: StoredPartition, epoch: int) -> None:
 
 
 def _carry_over(stored: StoredPartition, definition: Definition) -> None:
-    """It only deletes and amends, so it works on a full Redis, and can be run again."""
+    """It only takes rows away, so it works on a full Redis, and can be run again."""
     imports = stored.number == IMPORTS
     if not (definition.keeps_imports if imports else definition.keeps_history):
         clear(stored, definition.epoch)
@@ -144,6 +144,9 @@ def _carry_over(stored: StoredPartition, definition: Definition) -> None:
         progress = replace(progress, topic_id=replay.topic_id, begun=True)
         progress = replace(progress, offset=history.floor, floor=history.floor)
     stored.write(progress, amended=amended, held=dict.fromkeys(stored.held, b""))
+    # The replay needs the room that its rows had.
+    for info in [info for info in stored.blocks if info.removals]:
+        stored.exchange(info, stored.rewritten(info, lambda rows: rows))
 
 
 def _history(stored: StoredPartition, replays: Mapping[int, Replay]) -> _History:

@@ -49,7 +49,5 @@ def expire_idle_partitions(store: Store, days: int | None) -> int:
         idle = manifest.progress.updated < time.time() - _IDLE_SECONDS
         due = any(info.day < oldest for info in manifest.blocks.values())
         if idle and due and manifest.partition != IMPORTS:
-            stored = StoredPartition(store, manifest.partition)
-            stored.expire(oldest)
-            stored.merge_some(oldest_day=oldest)
+            StoredPartition(store, manifest.partition).expire(oldest)
     return oldest
