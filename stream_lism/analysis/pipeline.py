@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import msgspec
 import numpy as np
 import xxhash
+from msgspec import structs
 
 from stream_lism.analysis.levels import (
     Level,
@@ -23,7 +24,7 @@ from stream_lism.analysis.showing import SecondPass
 from stream_lism.analysis.sizing import Sizing
 from stream_lism.baskets.batch import concatenate
 from stream_lism.baskets.ragged import starts_of
-from stream_lism.baskets.shoppers import without_shared_cards
+from stream_lism.baskets.shoppers import digests_lost, without_shared_cards
 from stream_lism.baskets.texts import Texts
 from stream_lism.counts.executor import THREADS, Executor
 from stream_lism.counts.ledger import Ledger, ThinnedDay
@@ -80,9 +81,11 @@ class Analysis:
     def mined(self) -> "Mined":
         from stream_lism.mining.pipeline import mine_counts
 
-        return mine_counts(
+        mined = mine_counts(
             self.counts, self.settings, exclusions=self.exclusions, previous=self.previous
         )
+        calibration = structs.replace(mined.calibration, shared_cards=self._picked[2])
+        return replace(mined, calibration=calibration)
 
     @cached_property
     def itemsets(self) -> Found[Itemset]:
@@ -168,10 +171,14 @@ class Analysis:
         return WindowSettings().updated(half_life_days=self.scope.half_life_days)
 
     @cached_property
-    def _picked(self) -> tuple[Ledger, list[str]]:
+    def _picked(self) -> tuple[Ledger, list[str], tuple[int, ...]]:
         ledger, notes = in_scope(self.whole, self.scope, self.now)
         baskets, on_cards = without_shared_cards(ledger.baskets)
-        return replace(ledger, baskets=baskets), notes + on_cards
+        return (
+            replace(ledger, baskets=baskets),
+            notes + on_cards,
+            digests_lost(ledger.baskets, baskets),
+        )
 
 
 def _thinned_at_level(ledger: Ledger, level: Sequence[str]) -> list[ThinnedDay]:

@@ -52,6 +52,14 @@ def without_shared_cards(baskets: Baskets) -> tuple[Baskets, list[str]]:
     return replace(baskets, shoppers=Labels(shoppers.values, codes)), [note]
 
 
+def digests_lost(before: Baskets, after: Baskets) -> tuple[int, ...]:
+    """The cards that `without_shared_cards` took away, if they are digests and so may be shown."""
+    old, new = before.shoppers, after.shoppers
+    if old is new or old is None or new is None or old.values.dtype == object:
+        return ()
+    return tuple(sorted(old.values[old.counts() != new.counts()].tolist()))
+
+
 def _is_implausibly_busy(baskets: Baskets, own: Integers) -> bool:
     times = baskets.times[own]
     dated = times[~np.isnan(times)]

@@ -95,8 +95,7 @@ class Answers(Recommending, SecondPassQueries):
         a, b, calibration = first.item, second.item, lookup.calibration
         whole = mined = self._pair_counts(a, b, bulk=True)
         if calibration.shoppers and whole.together:
-            # Stored counts do not add up to distinct shoppers, so this reads the baskets.
-            mined = self.analysis().counts.of_pair(a, b, bulk=calibration.with_bulk)
+            mined = self._shopper_counts(a, b, calibration)
         elif not calibration.with_bulk:
             mined = self._pair_counts(a, b, bulk=False)
         scope = self.scope()
@@ -104,6 +103,10 @@ class Answers(Recommending, SecondPassQueries):
         one, other = (e.profile or ItemProfile(e.name or e.item) for e in (first, second))
         counts = explanation.Counted(whole, mined, ever, str(scope))
         return explanation.explain(a, b, counts, one, other, calibration)
+
+    def _shopper_counts(self, a: str, b: str, calibration: explanation.Calibration) -> PairCounts:
+        """The counts as mining has them, with the pair's distinct shoppers."""
+        return self.analysis().counts.of_pair(a, b, bulk=calibration.with_bulk)
 
     def _count_ever(self, a: str, b: str) -> float:
         """The baskets that hold both, whatever their dates and attributes."""

@@ -1,11 +1,12 @@
 """Answers from a running service, read from its Redis."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from msgspec.structs import replace
 
 from stream_lism.mining.item_index import Lookup, Part
+from stream_lism.mining.links.explanation import Calibration
 from stream_lism.model.changes import Change
 from stream_lism.model.errors import InputError, NoSnapshotError
 from stream_lism.model.exclusions import Exclusions
@@ -17,7 +18,6 @@ from stream_lism.settings.loading import load_settings
 from stream_lism.settings.mining import MiningSettings
 from stream_lism.settings.window import WindowSettings
 from stream_lism.storage.redis.connection import Store, open_store
-from stream_lism.storage.redis.ledger.live_counts import live_counts
 from stream_lism.storage.redis.snapshot import given_names
 from stream_lism.storage.redis.snapshot import tables as snapshots
 from stream_lism.storage.redis.snapshot.exclusions import read_exclusions
@@ -212,15 +212,29 @@ class Client(Answers):
 
     def _pair_counts(self, a: str, b: str | None, *, bulk: bool) -> PairCounts:
         if _has_stored_counts(scope := self.scope()):
-            return live_counts(self._store, a, b, self.window(), bulk=bulk)
+            return self._live_counts(a, b, self.window(), bulk=bulk)
         from stream_lism.query.local_client import LocalClient
 
         return LocalClient.of(scope, self.analysis)._pair_counts(a, b, bulk=bulk)
 
+    def _shopper_counts(self, a: str, b: str, calibration: Calibration) -> PairCounts:
+        if not _has_stored_counts(self.scope()):
+            return super()._shopper_counts(a, b, calibration)
+        bulk, cards = calibration.with_bulk, calibration.shared_cards
+        return self._live_counts(a, b, self.window(), bulk=bulk, shared_cards=cards)
+
+    def _live_counts(
+        self, a: str, b: str | None, window: WindowSettings, **options: Any
+    ) -> PairCounts:
+        # The queries that read only the snapshot start faster without numpy.
+        from stream_lism.storage.redis.ledger.live_counts import live_counts
+
+        return live_counts(self._store, a, b, window, **options)
+
     def _count_ever(self, a: str, b: str) -> float:
         if self.scope().rolls_up:
             return super()._count_ever(a, b)
-        return live_counts(self._store, a, b, WindowSettings()).together
+        return self._live_counts(a, b, WindowSettings()).together
 
     def _with_graph(self) -> "Mined":
         self.snapshot()

@@ -58,11 +58,14 @@ def test_help_loads_no_library_that_it_does_not_need():
     assert loaded & {*HEAVY, "redis", "kafka"} == set()
 
 
-def test_queries_and_the_clients_load_no_mining_library_and_json_no_rich(running):
-    commands = [[*query, "--json"] for query in [*QUERIES, ["exclude", "list"]]]
+@pytest.mark.parametrize("live", [False, True])
+def test_queries_and_the_clients_load_no_mining_library_and_json_no_rich(running, live):
+    """Only a live count, which unpacks blocks, needs numpy."""
+    queries = [own for own in QUERIES if (own[0] in ("count", "explain")) == live]
+    commands = [[*query, "--json"] for query in [*queries, ["exclude", "list"]]]
     loaded = modules_after(f"from stream_lism import Client, Subscriber\n{running_all(commands)}")
     assert "redis" in loaded
-    assert loaded & {*HEAVY, "rich", "kafka"} == set()
+    assert loaded & {*HEAVY, "rich", "kafka"} == ({"numpy"} if live else set())
 
 
 def test_a_command_is_prepared_alone_and_a_misspelt_one_among_all(run):

@@ -10,7 +10,8 @@ from stream_lism.storage.blocks import joining
 from stream_lism.storage.redis.ledger import reader as reading
 from stream_lism.storage.redis.ledger.live_counts import live_counts
 from stream_lism.storage.redis.ledger.reader import LedgerReader
-from tests.service.harness import DAY, JANUARY, independent_count, random_baskets
+from stream_lism.storage.redis.ledger.shoppers import shopper_key
+from tests.service.harness import DAY, JANUARY, independent_count, intents, random_baskets
 from tests.storage.orders import as_sent, as_stored, detailed_baskets
 
 
@@ -66,6 +67,41 @@ def test_a_live_count_weighs_each_day_of_a_block(fake, window):
     assert (found.together, found.baskets, found.total) == (pairs["i1", "i2"], total, pairs.total())
     assert found.marginals == (marginals["i1"], marginals["i2"])
     assert found.occurrences == (occurrences["i1"], occurrences["i2"])
+
+
+@pytest.mark.parametrize("half_life", [None, 1])
+def test_a_live_count_of_shoppers_takes_each_once_but_a_shared_card(fake, half_life):
+    baskets, window = (
+        detailed_baskets(300, days=4, items=5),
+        WindowSettings(half_life_days=half_life),
+    )
+    fake.send(*baskets)
+    fake.consume()
+    heaviest = {}
+    for at, own in enumerate(baskets):
+        if {"i1", "i2"} <= set(own["items"]):
+            who = at if own.get("shopper", "card-0") == "card-0" else own["shopper"]
+            weight = window.weight(JANUARY // DAY + 3 - own["ts"] // DAY)
+            heaviest[who] = max(weight, heaviest.get(who, 0))
+    card = shopper_key(fake.store, fake.settings().shoppers).digests(["card-0"]).tolist()
+    found = live_counts(fake.store, "i1", "i2", window, shared_cards=card)
+    assert found.together > found.shoppers == sum(heaviest.values())
+
+
+@pytest.mark.slow
+def test_a_live_explanation_counts_the_shoppers_that_mining_did(fake, fetched):
+    chance = random.Random(0)
+    baskets = intents(400)
+    for own in baskets:
+        own["shopper"] = "till card" if chance.random() < 0.3 else f"c{chance.randrange(60)}"
+    fake.send(*baskets)
+    fake.consume()
+    fake.work()
+    both = [own["shopper"] for own in baskets if {"g1a", "g1b"} <= set(own["items"])]
+    assert both.count("till card") > 1
+    fetched.clear()
+    expected = len(set(both) - {"till card"}) + both.count("till card")
+    assert (fake.client.explain("g1a", "g1b").shoppers, fetched) == (expected, [])
 
 
 def test_blocks_that_have_been_read_are_not_fetched_again(fake, fetched):

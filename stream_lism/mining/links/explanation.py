@@ -21,6 +21,7 @@ class Calibration(Struct, frozen=True):
     `with_bulk` tells whether it read bulk orders. `total` is that of the first consistencies.
     `hidden` sums the counts of the pairs that exclusions took out, and `repeats` the times that a
     shopper bought a pair again. `shoppers` is their number, or 0 if it counted baskets.
+    `shared_cards` are the digests of the stored cards that counted as no shopper.
     """
 
     method: str = "auto"
@@ -33,6 +34,7 @@ class Calibration(Struct, frozen=True):
     hidden: float = 0
     repeats: float = 0
     shoppers: float = 0
+    shared_cards: tuple[int, ...] = ()
 
 
 class ItemProfile(Struct, frozen=True, omit_defaults=True):

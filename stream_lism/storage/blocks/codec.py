@@ -116,8 +116,8 @@ def decode(block: Block) -> Rows:
         given = unfolded(dated - np.uint64(2)) / 1000
         times = np.select([dated == 0, dated == 1], [times, np.nan], given)
     more: dict[str, Any] = {"times": times}
-    if (digests := section("shoppers")) is not None:
-        more["shoppers"] = Labels(digests.cumsum(), read_columns(block, "shopper", np.int32)[0] - 1)
+    if "shoppers:0" in block.fields:
+        more["shoppers"] = decode_shoppers(block)
     more["attributes"] = {
         name: Labels(
             np.array(values, object), read_columns(block, f"attribute{at}", np.int32)[0] - 1
@@ -145,6 +145,14 @@ def decode_column(block: Block, name: Column) -> NDArray[np.uint64]:
         return np.zeros(block.info.rows, np.uint64)
     [column] = read_columns(block, name, np.uint64)
     return (unfolded(column).cumsum() if name == "offset" else column).view(np.uint64)
+
+
+def decode_shoppers(block: Block) -> Labels:
+    [gaps], [codes] = (
+        read_columns(block, "shoppers", np.uint64),
+        read_columns(block, "shopper", np.int32),
+    )
+    return Labels(gaps.cumsum(), codes - 1)
 
 
 def decode_sizes(block: Block) -> Integers:
