@@ -66,6 +66,7 @@ def rebuild(
     config: ConfigOption = None,
 ) -> None:
     """Have all that the topic holds counted again, while the snapshot serves."""
+    from stream_lism.ingest.files.outcome import counted
     from stream_lism.service.rebuilding import plan_rebuild
     from stream_lism.storage.redis.ledger.rebuild import start_afresh
 
@@ -80,11 +81,11 @@ def rebuild(
             drop_imports=drop_imports,
         )
         plan = make_plan()
-        effects = [f"{plan.beyond_replay:,} baskets that the topic no longer holds"] * bool(
-            plan.beyond_replay
-        )
-        effects = [f"{text} {'are deleted' if drop_history else 'stay'}." for text in effects]
-        effects += ["Imported baskets are deleted."] * drop_imports
+        effects = ["Imported baskets will be deleted."] if drop_imports else []
+        if plan.beyond_replay:
+            fate = "stay" if plan.definition.keeps_history else "be deleted"
+            gone = counted(plan.beyond_replay, "basket")
+            effects.append(f"{gone} that the topic no longer holds will {fate}.")
         warning = (
             f"This replaces the counts under the prefix {store.keys.prefix} with those of the "
             f"{plan.messages:,} messages that the topic holds."
@@ -93,7 +94,7 @@ def rebuild(
         # More may have expired while the question waited.
         start_afresh(store, (plan if yes else make_plan()).definition)
     note(
-        *effects * yes,
+        *(effects if yes else []),
         "Consumers now count from the start; if none is running, start one. The current snapshot "
         "serves until they have caught up.",
     )

@@ -15,7 +15,8 @@ from stream_lism.storage.redis.ledger.manifests import read_manifest
 from stream_lism.storage.redis.snapshot.copying import put_back_snapshot
 from stream_lism.storage.redis.snapshot.exclusions import add_exclusions
 from tests.service.harness import Service, independent_count
-from tests.storage import stored_format, thinned_format
+from tests.storage import format_2, stored_format, thinned_format
+from tests.storage.orders import as_sent, as_stored
 
 FOLDER = Path(__file__).parent
 
@@ -165,3 +166,34 @@ def test_a_rebuild_keeps_the_blocks_of_format_1_that_the_topic_has_lost_any_of(c
         service.consume()
         assert service.client.count("rice", "beans") == 30
     assert read_feed(service.store).definition.epoch == 2
+
+
+@pytest.mark.slow
+def test_state_of_format_2_opens_whole():
+    service = Service(name="stored", **format_2.SECTIONS)
+    from_backup(service, "format-2.zip")
+    client, baskets, blocks = service.client, service.ledger().baskets, service.blocks()
+    for kind in ("covered", "bulk", "removals"):
+        assert any(getattr(info, kind) for info in blocks)
+    assert {"pairs", "states", "erased", "tables"} <= {own for info in blocks for own in info.chunks}
+
+    pairs, *_ = expected = independent_count(format_2.BASKETS)
+    assert service.counted() == expected
+    assert (client.count("tea", "jam"), service.status().rejected) == (pairs["jam", "tea"], 1)
+    from_web = [own | {"attributes": own["attributes"] | {"source": "web"}} for own in format_2.ORDERS]
+    assert as_sent(service, from_web) <= as_stored(baskets)
+    assert (baskets.names["tea"], baskets.categories) == ("Tea", {"aisle": {"tea": "drinks"}})
+    assert set(client.itemsets("rice")[0].items) == {"rice", "beans", "jalapeño"}
+    assert client.suggest(["tea", "jam"])[0].item == "scones"
+    assert client.exclusions().entries == {"towel"}
+
+    # Old versions lose, repeats are known, a line joins its receipt, and an order can be cancelled.
+    ids = {itemset.id for itemset in client.itemsets()}
+    service.send(*map(format_2.order, range(3)), *format_2.PLAIN, {"id": "o3", "cancelled": True})
+    format_2.send_lines(service, "jalapeño")
+    service.consume()
+    assert format_2.import_history(service).added == 0
+    service.work()
+    standing = [own for own in format_2.BASKETS[:-1] if own["id"] != "o3"]
+    assert service.counted() == independent_count([*standing, format_2.MEALS[1]])
+    assert ({itemset.id for itemset in client.itemsets()}, client.snapshot().version) == (ids, 2)
