@@ -55,7 +55,10 @@ PLAIN = [
     {"id": "r1", "ts": NOW - 1, "items": ["tea", "jam"], **DESCRIBED},
     {"id": "r2", "ts": JANUARY, "items": [f"stock {number}" for number in range(101)]},
 ]
-HISTORY = [{"id": "h1", "ts": JANUARY - 200 * DAY, "items": ["tea", "jam"]}, PLAIN[1] | {"id": "h2"}]
+HISTORY = [
+    {"id": "h1", "ts": JANUARY - 200 * DAY, "items": ["tea", "jam"]},
+    PLAIN[1] | {"id": "h2"},
+]
 EDITED, FORGOTTEN = order(0, ["jam", "tea"], version=2), "c2"
 # The orders that stand: the second is cancelled.
 ORDERS = [EDITED, *(order(number) for number in range(2, 90) if f"c{number % 45}" != FORGOTTEN)]
@@ -65,7 +68,9 @@ BASKETS = [*ORDERS, *PLAIN, HISTORY[0], {"items": ["beans", "rice"]}]
 def send_lines(service, *items):
     service.broker.ensure("stored.tills")
     with closing(service.broker.writer()) as writer:
-        lines = [Message(b"1/2/3", json.dumps(line(item)).encode(), 0, NOW * 1000) for item in items]
+        lines = [
+            Message(b"1/2/3", json.dumps(line(item)).encode(), 0, NOW * 1000) for item in items
+        ]
         writer.send("stored.tills", lines)
 
 
@@ -82,7 +87,9 @@ def make(path):
     send_lines(service, "beans", "rice")
     service.consume()
     import_history(service)
-    forget(service.store, shopper_key(service.store, service.settings().shoppers).digests([FORGOTTEN]))
+    forget(
+        service.store, shopper_key(service.store, service.settings().shoppers).digests([FORGOTTEN])
+    )
     service.send(EDITED, {"id": "o1", "version": 2, "cancelled": True}, timestamp=NOW * 1000)
     service.catch_up(consumer := service.consumer())
     service.send(PLAIN[0], timestamp=NOW * 1000)

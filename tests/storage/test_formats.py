@@ -175,12 +175,16 @@ def test_state_of_format_2_opens_whole():
     client, baskets, blocks = service.client, service.ledger().baskets, service.blocks()
     for kind in ("covered", "bulk", "removals"):
         assert any(getattr(info, kind) for info in blocks)
-    assert {"pairs", "states", "erased", "tables"} <= {own for info in blocks for own in info.chunks}
+    assert {"pairs", "states", "erased", "tables"} <= {
+        own for info in blocks for own in info.chunks
+    }
 
     pairs, *_ = expected = independent_count(format_2.BASKETS)
     assert service.counted() == expected
     assert (client.count("tea", "jam"), service.status().rejected) == (pairs["jam", "tea"], 1)
-    from_web = [own | {"attributes": own["attributes"] | {"source": "web"}} for own in format_2.ORDERS]
+    from_web = [
+        own | {"attributes": own["attributes"] | {"source": "web"}} for own in format_2.ORDERS
+    ]
     assert as_sent(service, from_web) <= as_stored(baskets)
     assert (baskets.names["tea"], baskets.categories) == ("Tea", {"aisle": {"tea": "drinks"}})
     assert set(client.itemsets("rice")[0].items) == {"rice", "beans", "jalapeño"}
