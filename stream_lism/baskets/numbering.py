@@ -64,10 +64,8 @@ def coded(given: Iterable[Any]) -> Column:
 def coded_numbers(numbers: NDArray[Any]) -> Column:
     """Like `coded`, for an array, whose distinct values stay in an array.
 
-    Fractions and times are mostly distinct, so only their equal neighbours are made one.
+    Fractions and times are mostly distinct, so equal ones may keep codes of their own.
     """
-    opens = np.ones(len(numbers), bool)
-    opens[1:] = numbers[1:] != numbers[:-1]
     kind = numbers.dtype.kind
     if kind in "iu" and len(numbers) and int(numbers.max()) - int(numbers.min()) < 4 * len(numbers):
         offsets = np.subtract(numbers, numbers.min(), dtype=np.int64 if kind == "i" else np.uint64)
@@ -75,8 +73,12 @@ def coded_numbers(numbers: NDArray[Any]) -> Column:
         held[offsets] = True
         distinct: Any = np.flatnonzero(held).astype(offsets.dtype) + numbers.min()
         return Column(distinct, (held.cumsum(dtype=np.int32) - 1)[offsets])
+    if kind == "f" and (numbers[:_AT_ONCE] % 1 > 0).any():
+        return Column(numbers, np.arange(len(numbers), dtype=np.int32))  # type: ignore[arg-type]
+    opens = np.ones(len(numbers), bool)
+    opens[1:] = numbers[1:] != numbers[:-1]
     distinct, codes = numbers[opens], opens.cumsum(dtype=np.int32) - 1
-    if kind in "iu" or (kind == "f" and not (distinct[:_AT_ONCE] % 1 > 0).any()):
+    if kind != "M" and not (distinct[1:] > distinct[:-1]).all():
         distinct, places = np.unique(distinct, return_inverse=True)
         codes = places.astype(np.int32)[codes]
     return Column(distinct, codes)
@@ -92,7 +94,11 @@ def joined_columns(parts: Sequence[Column]) -> Column:
     elif parts and all(isinstance(part.values, Texts) for part in parts):
         values, places = Column(*Texts.joined(part.values for part in parts).ranked())
     else:
-        values, places = coded(chain.from_iterable(part.values for part in parts))
+        listed = (
+            own.tolist() if isinstance(own, np.ndarray) and own.dtype.kind != "M" else own
+            for own, _ in parts
+        )
+        values, places = coded(chain.from_iterable(listed))
     firsts = accumulate((len(part.values) for part in parts), initial=0)
     codes = [places[first:][part.codes] for first, part in zip(firsts, parts, strict=False)]
     return Column(values, np.concatenate([places[:0], *codes]))
@@ -110,7 +116,8 @@ def _as_texts(values: list[Any]) -> Texts | None:
         texts = Texts.of(values)
     except TypeError:
         return None
-    return texts if np.diff(texts.starts).max() <= _MOST_WORDS_TO_SORT else None
+    short = len(texts.words) - len(texts) < _MOST_WORDS_TO_SORT
+    return texts if short or max(map(len, values)) <= 8 * _MOST_WORDS_TO_SORT else None
 
 
 def _hashable(cell: object) -> object:

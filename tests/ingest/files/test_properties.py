@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stream_lism.ingest.files.formats import delimited, json_files, polars_tables
+from stream_lism.ingest.files.formats import delimited, json_files, json_records, polars_tables
 from stream_lism.ingest.files.tables import table
 from stream_lism.model.errors import InputError
 from tests.ingest.files.test_formats import json_lines, workbook
@@ -104,6 +104,7 @@ def test_long_json_columns_are_read_as_short_ones_are(read, monkeypatch):
         short = read(text, "lines.jsonl")
         with monkeypatch.context() as patch:
             patch.setattr(table, "_CELLS_CODED_AT_ONCE", rng.randrange(1, 30))
+            patch.setattr(json_records, "_BATCHES_WITHOUT_POLARS", rng.randrange(5))
             patch.setattr(json_files.Entries, "batches", in_batches_of_three(text))
             long = read(text, "lines.jsonl")
         assert (list(long.baskets), long.rejected) == (list(short.baskets), short.rejected)

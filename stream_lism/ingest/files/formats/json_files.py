@@ -62,7 +62,11 @@ class Entries:
 
     def batches(self, size: int = SMALL_BLOCK_BYTES) -> Iterator[Sequence[bytes]]:
         if self._array is None:
-            yield from map(bytes.splitlines, checked_blocks(self._source, self._encoding, size))
+            for block in checked_blocks(self._source, self._encoding, size):
+                # Splitting at one byte is several times as fast.
+                yield (
+                    block.splitlines() if b"\r" in block else block.removesuffix(b"\n").split(b"\n")
+                )
             return
         step = size * len(self._array) // max(self._array_bytes, 1) + 1
         for first in range(0, len(self._array), step):

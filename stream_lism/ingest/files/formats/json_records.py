@@ -1,10 +1,12 @@
 """JSON objects as a table, with a column for each key."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, islice
 from operator import attrgetter
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from stream_lism.ingest.feeds.faults import map_past_errors
 from stream_lism.ingest.feeds.reader import PARSE_ERRORS
@@ -13,6 +15,9 @@ from stream_lism.ingest.files.tables.table import BlockBuilder, Body, Row, RowBa
 from stream_lism.model.errors import InputError
 
 Batches = Callable[[], Iterator[Sequence[bytes]]]
+
+# For a file of fewer batches, loading polars takes longer than it saves.
+_BATCHES_WITHOUT_POLARS = 20
 
 
 class Records(Table):
@@ -28,10 +33,21 @@ class Records(Table):
             yield from zip(numbers, map(msgspec.structs.astuple, records), strict=True)
 
     def blocks(self, wanted: Sequence[int], body: Body) -> Iterator[RowBatch]:
-        builder = BlockBuilder(wanted)
-        for numbers, records in self._decoded(wanted):
-            builder.add(numbers, [map(attrgetter(f"c{at}"), records) for at in wanted])
+        builder, decoded = BlockBuilder(wanted), self._decoded(wanted)
+        fields = [attrgetter(f"c{at}") for at in wanted]
+        for numbers, records in islice(decoded, _BATCHES_WITHOUT_POLARS):
+            builder.add(numbers, [map(field, records) for field in fields])
         yield builder.block()
+        if (following := next(decoded, None)) is None:
+            return
+        from stream_lism.ingest.files.formats.polars_tables import LongColumn
+
+        columns, every = {at: LongColumn() for at in wanted}, []
+        for numbers, records in chain([following], decoded):
+            every.append(np.array(numbers, np.int64))
+            for column, field in zip(columns.values(), fields, strict=True):
+                column.add(list(map(field, records)))
+        yield RowBatch(np.concatenate(every), {at: own.column() for at, own in columns.items()})
 
     def _decoded(self, wanted: Sequence[int]) -> Iterator[tuple[Sequence[int], list[Any]]]:
         keys = {f"c{at}": self._keys[at] for at in wanted}

@@ -1,15 +1,16 @@
 """Tables that polars reads: its frames, Parquet files, and large blocks of regular CSV."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import reduce
+from operator import ne
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import polars as pl
 
-from stream_lism.baskets.numbering import Column, coded, coded_numbers
+from stream_lism.baskets.numbering import Column, coded, coded_numbers, joined_columns
 from stream_lism.baskets.ragged import Integers
 from stream_lism.ingest.files.outcome import Report
 from stream_lism.ingest.files.tables.table import Body, KeyPath, Lists, Row, RowBatch, Table
@@ -17,6 +18,11 @@ from stream_lism.model.errors import InputError
 
 _FIRST_ROWS, _MOST_ROWS_AT_ONCE = 1_000, 256_000
 _FEW_COLUMNS = 20
+_PLAIN_TYPES = {
+    frozenset({str}): pl.String,
+    frozenset({int}): pl.Int64,
+    frozenset({float}): pl.Float64,
+}
 
 
 class PolarsTable(Table):
@@ -89,8 +95,7 @@ class FastCsv:
     def _reset(self) -> None:
         self.cells = 0
         self._numbers: list[Integers] = []
-        self._frames: list[pl.DataFrame] = []
-        self._coded = {str(at): new_dictionary() for at in self._wanted}
+        self._columns = {at: _TextColumn() for at in self._wanted}
 
     def add(self, block: bytes, numbers: Integers) -> None:
         frame = pl.read_csv(
@@ -101,23 +106,85 @@ class FastCsv:
             columns=self._wanted,
             empty_string_is_null=False,
         )
-        self._frames.append(pl.DataFrame([cells.cast(self._coded[cells.name]) for cells in frame]))
+        for cells in frame:
+            self._columns[int(cells.name)].add(cells)
         self._numbers.append(numbers)
         self.cells += frame.height * frame.width
 
     def flush(self) -> Iterator[RowBatch]:
-        if self._frames:
-            frame = pl.concat(self._frames)
-            columns = {int(cells.name): coded_column(cells) for cells in frame}
+        if self._numbers:
+            columns = {at: texts.column() for at, texts in self._columns.items()}
             numbers = np.concatenate(self._numbers)
-            del frame
             self._reset()
             yield RowBatch(numbers, columns)
 
 
+class LongColumn:
+    """Gathers Python values as series while they have one plain type, to number many at once."""
+
+    def __init__(self) -> None:
+        self._parts: list[Column] = []
+        self._waiting: list[pl.Series] = []
+
+    def add(self, cells: list[Any]) -> None:
+        kinds = set(map(type, cells)) - {type(None)}
+        dtype = _PLAIN_TYPES.get(frozenset(kinds))
+        if self._waiting and (dtype != self._waiting[0].dtype or len(self._waiting) > 500):
+            self._code()
+        with suppress(TypeError, OverflowError, UnicodeError):
+            if dtype is not None:
+                self._waiting.append(pl.Series(cells, dtype=dtype))
+                return
+        self._code()
+        self._parts.append(coded(cells))
+
+    def column(self) -> Column:
+        self._code()
+        return joined_columns(self._parts)
+
+    def _code(self) -> None:
+        if self._waiting:
+            self._parts.append(column_from(pl.concat(self._waiting)))
+        self._waiting = []
+
+
+class _TextColumn:
+    """Numbers the texts of one column, which come in series, through a dictionary of its own."""
+
+    def __init__(self) -> None:
+        self._dictionary = pl.Categorical(pl.Categories.random())
+        self._codes: list[Integers] = []
+        # Polars forgets a dictionary that no series uses.
+        self._user = pl.Series(dtype=self._dictionary)
+
+    def add(self, cells: pl.Series) -> None:
+        """An order's id, time or store is the same on all its lines, and is looked up once."""
+        top = cells.head(200).to_list()
+        in_runs = len(set(top)) > 10 and sum(map(ne, top, top[1:])) < len(top) / 3
+        if in_runs:
+            opens = cells.ne_missing(cells.shift()).scatter(0, True)
+            cells = cells.filter(opens)
+        numbers = cells.cast(self._dictionary).to_physical()
+        codes = (numbers.cast(pl.Int32).fill_null(-1) if cells.has_nulls() else numbers).to_numpy()
+        codes = codes.view(np.int32)
+        self._codes.append(codes[opens.to_numpy().cumsum(dtype=np.int32) - 1] if in_runs else codes)
+
+    def column(self) -> Column:
+        codes = np.concatenate(self._codes)
+        size = int(codes.max(initial=-1)) + 1
+        numbers = pl.Series(np.arange(size, dtype=np.uint32))
+        texts = numbers.cat.to(self._dictionary).cast(pl.String).to_list()
+        if codes.min(initial=0) < 0:
+            texts.append(None)
+            codes[codes < 0] = size
+        return Column(texts, codes)
+
+
 def column_from(cells: pl.Series) -> Column:
     if cells.dtype in (pl.String, pl.Categorical, pl.Enum):
-        return coded_column(cells.cast(pl.String).cast(new_dictionary()))
+        texts = _TextColumn()
+        texts.add(cells.cast(pl.String))
+        return texts.column()
     if cells.dtype == pl.Boolean:
         return Column([False, True, None], cells.cast(pl.Int8).fill_null(2).to_numpy())
     if isinstance(cells.dtype, pl.List) and not cells.dtype.inner.is_nested():
@@ -140,22 +207,6 @@ def column_from(cells: pl.Series) -> Column:
         codes[cells.is_not_null().to_numpy()] = known
         return Column([*np.asarray(values).tolist(), None], codes)
     return coded(cells.to_list())
-
-
-def new_dictionary() -> pl.Categorical:
-    """A type whose codes count from 0, apart from those of any other column."""
-    return pl.Categorical(pl.Categories.random())
-
-
-def coded_column(cells: pl.Series) -> Column:
-    """From a series that is the only user of its dictionary."""
-    numbers = cells.to_physical()
-    used = numbers.drop_nulls().to_numpy()
-    size = int(used.max()) + 1 if len(used) else 0
-    texts = pl.int_range(size, dtype=pl.UInt32, eager=True).cat.to(cells.dtype).cast(pl.String)
-    if not cells.has_nulls():
-        return Column(texts.to_list(), used.view(np.int32))
-    return Column([*texts.to_list(), None], numbers.fill_null(size).to_numpy().view(np.int32))
 
 
 def parquet_table(file: Path | BinaryIO, report: Report) -> PolarsTable:

@@ -1,7 +1,7 @@
 """What a table says besides its items: shoppers, attributes, amounts, categories and versions."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -218,26 +218,33 @@ def with_order_details(
 ) -> Baskets:
     """The baskets with their shoppers, attributes and versions."""
 
-    def of_baskets(labels: Labels) -> Labels:
-        codes = labels.codes[firsts]
+    def of_baskets(
+        at: int, read: Callable[[Column], Labels], counted: Mask | bool = True
+    ) -> Labels:
+        """Each basket's label is that of its first row that has one, of those `counted`."""
+        values, cells = rows.columns[at]
+        labels = read(Column(values, np.arange(len(values))))
+        codes = (
+            labels.codes[cells[firsts]]
+            if counted is True
+            else np.full(len(firsts), NO_LABEL, np.int32)
+        )
         if (blank := codes == NO_LABEL).any():
-            later = np.flatnonzero(blank[owners] & (labels.codes != NO_LABEL))[::-1]
-            codes[owners[later]] = labels.codes[later]
+            later = np.flatnonzero(blank[owners] & (labels.codes != NO_LABEL)[cells] & counted)[
+                ::-1
+            ]
+            codes[owners[later]] = labels.codes[cells[later]]
         return Labels(labels.values, codes)
 
+    # A condition may have left out a basket's first row.
+    asked = {rule.column for rule in plan.filters if rule.kind == "where"}
     attributes = {
-        name: of_baskets(_labels(rows.columns[at])) for name, at in plan.attributes.items()
+        name: of_baskets(at, _labels, rows.kept if at in asked else True)
+        for name, at in plan.attributes.items()
     }
-    for rule in plan.filters:
-        # The rows that were kept decide, and the first of a basket may not be among them.
-        for name in (name for name, at in plan.attributes.items() if at == rule.column):
-            if rule.kind == "where":
-                labels = _labels(rows.columns[rule.column])
-                codes = np.where(rows.kept, labels.codes, NO_LABEL)
-                attributes[name] = of_baskets(Labels(labels.values, codes))
     baskets = replace(baskets, attributes=attributes)
     if plan.shopper is not None:
-        baskets = replace(baskets, shoppers=of_baskets(shoppers_of(rows.columns[plan.shopper])))
+        baskets = replace(baskets, shoppers=of_baskets(plan.shopper, shoppers_of))
     if plan.names_orders:
         given = np.full(len(baskets), np.nan)
         if plan.version is not None:

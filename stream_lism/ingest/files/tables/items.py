@@ -33,6 +33,8 @@ def line_items(
     column = Column([changes.get(item, item) for item in items], ids.codes)
     if names is not None and not all(column.values):
         column = _with_names_for_blanks(column, names, faults, report)
+    if len(set(column.values)) == len(column.values):
+        return column, faults
     distinct, merged = coded(column.values)
     faults = {int(merged[code]): reason for code, reason in faults.items()}
     return Column(list(distinct), merged[column.codes]), faults
@@ -84,6 +86,8 @@ def _with_names_for_blanks(
 
 def _cleaned(column: Column) -> tuple[list[str], dict[int, str]]:
     """A bad item costs its own line, not its basket. It keeps a mark, so that it is not blank."""
+    if isinstance(column.values, np.ndarray) and column.values.dtype.kind in "iu":
+        return list(map(str, column.values.tolist())), {}
     items, faults = [], {}
     values = column.values.tolist() if isinstance(column.values, np.ndarray) else column.values
     for code, value in enumerate(values):

@@ -24,7 +24,7 @@ _SPREADSHEET_ERRORS = {"#n/a", "#ref!", "#value!", "#name?", "#div/0!", "#num!",
 _TOTALS = {"total", "totals", "total:", "grand total", "subtotal", "sum"}
 _ROUNDED = re.compile(r"\d([.,]\d{1,5})?E\+[12]\d")
 # Any other text is a sound id, which spares millions of ids a closer look.
-SUSPECT = re.compile(rf"[^1-9]*|-1|{_ROUNDED.pattern}")
+SUSPECT = re.compile(rf"[^1-9]*|-1(?:\.0)?|{_ROUNDED.pattern}")
 _ORDER_CODE = re.compile(r"[#A-Za-z][-#\w]*\d[-\w]*")
 
 _NO_ID = "it has no basket id"
@@ -83,7 +83,10 @@ def as_text(column: Column) -> Column:
     values: Any = column.values
     if isinstance(values, np.ndarray) and values.dtype.kind in "iu":
         return Column(list(map(str, values.tolist())), column.codes)
-    if set(map(type, values := list(values))) == {str}:
+    kinds = set(map(type, values := list(values)))
+    if kinds == {int}:
+        return Column(list(map(str, values)), column.codes)
+    if kinds == {str}:
         whole = "\n".join([*values, ""])
         if list(map(str.strip, values)) == values and not any(
             own in whole for own in ("=", "'", ".0\n")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from unicodedata import normalize
 
 import numpy as np
@@ -207,7 +207,7 @@ def _note_near_twins(items: Sequence[str], report: Report) -> None:
     """Ids are never merged on a hunch, but a user should hear of Milk beside milk."""
     first_of: dict[str, str] = {}
     twins = []
-    for item in items:
+    for item in filterfalse(str.isdigit, items):
         loose = " ".join(normalize("NFKC", item).casefold().split()).rstrip(".")
         if (
             first := first_of.setdefault(

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -25,6 +25,9 @@ _CLOCK = (
     r"(?:^|[ t,]+)(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?(?:([ap])\.?m\.?)? ?"
     r"(?:z|utc|gmt)?(?:([+-])(\d\d):?(\d\d)?)?$"
 )
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([ T])\d\d:\d\d:[\d.]+(Z| UTC| ?[-+][\d:]+|)")
+# For fewer times, loading polars takes longer than it saves.
+_MANY_TIMES = 50_000
 _ANY_CLOCK = re.compile(r"\d\d?[:h]\d\d\S*( ?[AaPp][Mm])?| \d\d?\.\d\d\S*$")
 _DATE_PARTS = r"\d{1,4}|:|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 
@@ -102,9 +105,8 @@ def _unread(column: Column, report: Report) -> Times:
 
 def _seconds_both_ways(column: Column) -> Floats:
     """For each distinct value, its time if the day comes first and if the month does."""
-    if isinstance(column.values, np.ndarray) and column.values.dtype.kind == "M":
-        seconds = (column.values - np.datetime64(0, "s")) / np.timedelta64(1, "s")
-        return np.column_stack([seconds, seconds])
+    if (uniform := _all_in_one_form(column.values)) is not None:
+        return np.column_stack([uniform, uniform])
     texts = [text_of(value)[:100].removesuffix(" UTC") for value in column.values]
     # Blanks borrow another value for a moment, since times all of one kind are read far faster.
     stand_in = next(filter(None, texts), "")
@@ -115,6 +117,26 @@ def _seconds_both_ways(column: Column) -> Floats:
     if others := list({*faults, *np.flatnonzero((seconds < 1e8) | (seconds > 1e10)).tolist()}):
         both[others] = _local_seconds([texts[at] for at in others])
     return both
+
+
+def _all_in_one_form(values: Any) -> Floats | None:
+    """Real times, counts from the epoch, or many ISO texts, with no Python step for each."""
+    kind = values.dtype.kind if isinstance(values, np.ndarray) else None
+    if kind == "M":
+        return np.asarray((values - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
+    if kind in ("i", "u") and len(values) and values.min() > 1e8:
+        seconds, faults = seconds_of(values.tolist())
+        return None if faults else seconds
+    if len(values) < _MANY_TIMES or not (form := _ISO.fullmatch(str(values[0]))):
+        return None
+    import polars as pl
+
+    zone = {"": "", " UTC": " UTC"}.get(form[2], " %#z" if form[2][:1] == " " else "%#z")
+    texts = pl.Series(list(values), dtype=pl.String, strict=False)
+    parsed = texts.str.to_datetime(f"%F{form[1]}%T%.f{zone}", time_unit="us", strict=False)
+    if (parsed.is_null() & (texts != "")).any() or parsed.dt.year().max() > 2200:  # type: ignore[operator]
+        return None
+    return np.asarray(parsed.dt.epoch("us").to_numpy() / 1e6)
 
 
 def _local_seconds(texts: list[str]) -> Floats:
