@@ -98,7 +98,7 @@ def test_the_amount_is_what_was_paid_for_the_line(read, header, money):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("form", ["lines", "list"])
+@pytest.mark.parametrize("form", ["lines", "list", "messages"])
 def test_only_an_orders_final_state_counts(read, form, seed):
     states = [(order, 1, False, ["kettle", basket[0]]) for order, basket in enumerate(BASKETS)]
     states += [(order, 10, order % 5 == 0, basket) for order, basket in enumerate(BASKETS)]

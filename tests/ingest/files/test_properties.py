@@ -104,7 +104,7 @@ def test_long_json_columns_are_read_as_short_ones_are(read, monkeypatch):
         short = read(text, "lines.jsonl")
         with monkeypatch.context() as patch:
             patch.setattr(table, "_CELLS_CODED_AT_ONCE", rng.randrange(1, 30))
-            patch.setattr(json_records, "_BATCHES_WITHOUT_POLARS", rng.randrange(5))
+            patch.setattr(json_records, "FEWEST_BYTES_FOR_POLARS", rng.choice([0, 10**9]))
             patch.setattr(json_files.Entries, "batches", in_batches_of_three(text))
             long = read(text, "lines.jsonl")
         assert (list(long.baskets), long.rejected) == (list(short.baskets), short.rejected)

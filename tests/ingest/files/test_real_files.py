@@ -1,7 +1,9 @@
 import json
+from pathlib import Path
 
 from stream_lism.ingest.files.reading import read_file
 from stream_lism.settings.files import FileSettings
+from stream_lism.settings.loading import load_settings
 
 
 def test_every_upload_gives_its_totals_with_no_options(shared):
@@ -24,3 +26,21 @@ def test_online_retail_items_are_stock_codes_with_names(shared):
 def test_foreign_headers_need_no_options(shared):
     baskets = read_file(shared / "files/long_indonesian.xlsx", FileSettings()).baskets
     assert (len(baskets), baskets.ids[0], baskets.times[0]) == (7, "TR001", 1_722_470_400)
+
+
+def test_every_small_case_gives_its_totals(shared, monkeypatch):
+    monkeypatch.chdir(shared / "cases")
+    found, expected = {}, {}
+    for name, case in json.loads(Path("expected.json").read_text()).items():
+        given = list(zip(case["args"][::2], case["args"][1::2], strict=True))
+        config = next((Path(value) for flag, value in given if flag == "--config"), None)
+        sheets = [value for flag, value in given if flag == "--sheet"]
+        baskets = read_file(name, FileSettings(sheet=sheets), load_settings(config).feed).baskets
+        totals = {
+            "baskets": len(baskets),
+            "items": len(baskets.items),
+            "lines": len(baskets.members),
+        }
+        expected[name] = {key: case[key] for key in totals if key in case}
+        found[name] = {key: totals[key] for key in expected[name]}
+    assert found == expected

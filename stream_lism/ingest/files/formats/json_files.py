@@ -149,7 +149,7 @@ def json_content(
             return partial(_read_messages, entries, feed, report, bare=bare)
     from stream_lism.ingest.files.formats.json_records import Records
 
-    return Records(entries.batches, records, report)
+    return Records(entries.batches, records, source.size, report)
 
 
 def _vendor_of(records: list[dict[str, Any]]) -> str | None:

@@ -1,7 +1,6 @@
 """JSON objects as a table, with a column for each key."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, islice
 from operator import attrgetter
 from typing import Any
 
@@ -16,16 +15,18 @@ from stream_lism.model.errors import InputError
 
 Batches = Callable[[], Iterator[Sequence[bytes]]]
 
-# For a file of fewer batches, loading polars takes longer than it saves.
-_BATCHES_WITHOUT_POLARS = 20
+# For a smaller file, loading polars takes longer than it saves.
+FEWEST_BYTES_FOR_POLARS = 8 << 20
 
 
 class Records(Table):
-    """A table with the keys that the sampled objects have."""
+    """A table with the keys that the sampled objects have, in a file of `size` bytes."""
 
-    def __init__(self, batches: Batches, sample: list[dict[str, Any]], report: Report) -> None:
+    def __init__(
+        self, batches: Batches, sample: list[dict[str, Any]], size: int, report: Report
+    ) -> None:
         super().__init__(report)
-        self._batches = batches
+        self._batches, self._size = batches, size
         self._keys = self.header = list(dict.fromkeys(key for record in sample for key in record))
 
     def rows(self) -> Iterator[Row]:
@@ -35,15 +36,15 @@ class Records(Table):
     def blocks(self, wanted: Sequence[int], body: Body) -> Iterator[RowBatch]:
         builder, decoded = BlockBuilder(wanted), self._decoded(wanted)
         fields = [attrgetter(f"c{at}") for at in wanted]
-        for numbers, records in islice(decoded, _BATCHES_WITHOUT_POLARS):
-            builder.add(numbers, [map(field, records) for field in fields])
-        yield builder.block()
-        if (following := next(decoded, None)) is None:
+        if self._size < FEWEST_BYTES_FOR_POLARS:
+            for numbers, records in decoded:
+                builder.add(numbers, [map(field, records) for field in fields])
+            yield builder.block()
             return
         from stream_lism.ingest.files.formats.polars_tables import LongColumn
 
         columns, every = {at: LongColumn() for at in wanted}, []
-        for numbers, records in chain([following], decoded):
+        for numbers, records in decoded:
             every.append(np.array(numbers, np.int64))
             for column, field in zip(columns.values(), fields, strict=True):
                 column.add(list(map(field, records)))

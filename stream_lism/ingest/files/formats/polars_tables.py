@@ -18,6 +18,7 @@ from stream_lism.model.errors import InputError
 
 _FIRST_ROWS, _MOST_ROWS_AT_ONCE = 1_000, 256_000
 _FEW_COLUMNS = 20
+_MOST_SERIES = 4_000
 _PLAIN_TYPES = {
     frozenset({str}): pl.String,
     frozenset({int}): pl.Int64,
@@ -129,7 +130,7 @@ class LongColumn:
     def add(self, cells: list[Any]) -> None:
         kinds = set(map(type, cells)) - {type(None)}
         dtype = _PLAIN_TYPES.get(frozenset(kinds))
-        if self._waiting and (dtype != self._waiting[0].dtype or len(self._waiting) > 500):
+        if self._waiting and (dtype != self._waiting[0].dtype or len(self._waiting) > _MOST_SERIES):
             self._code()
         with suppress(TypeError, OverflowError, UnicodeError):
             if dtype is not None:
