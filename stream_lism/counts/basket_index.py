@@ -227,14 +227,18 @@ def _count_rows(
                 used += int(row[other, 0] == 0)
                 row[other, 1] += added.values[entry]
                 row[other, 2] += added.values[entry]
-            for other in touched[: used * int(counted[item])]:
-                if row[other, 1] >= min_count and row[other, 1] > 0 and counted[other]:
+            # Most pairs are not wanted, and are cleared while their memory is at hand.
+            for other in touched[:used]:
+                count = row[other, 1]
+                if count >= min_count and count > 0 and counted[item] and counted[other]:
                     columns[found] = other
                     found += 1
+                else:
+                    row[other, 0] = row[other, 1] = row[other, 2] = 0
             columns[begun:found].sort()
         for at in range(begun, found):
             shoppers[at], baskets[at] = row[columns[at], 1], row[columns[at], 2]
-        for other in touched[:used]:
+        for other in touched[:used] if named else columns[begun:found]:
             row[other, 0] = row[other, 1] = row[other, 2] = 0
         lengths[number] = found - begun
     return lengths, columns[:found].copy(), shoppers[:found].copy(), baskets[:found].copy()

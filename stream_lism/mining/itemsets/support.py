@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csc_array, csr_array
 
 from stream_lism.baskets.batch import Baskets, Floats, Mask, shared_vocabulary
-from stream_lism.baskets.ragged import Integers, batches, ranges, starts_of
+from stream_lism.baskets.ragged import Integers, ranges, starts_of
 from stream_lism.counts.triangle import count_type
 
 AT_ONCE = 1 << 18
@@ -27,7 +27,7 @@ def supports(
     at the first member that it lacks.
     """
     found = np.zeros(len(sizes))
-    if not len(sizes) or not len(baskets):
+    if not len(sizes) or not len(baskets.members):
         return found
     # An item that is in none of these baskets gets one more column, which is empty.
     absent = len(baskets.items)
@@ -60,15 +60,15 @@ def supports(
 
 def _incidence(baskets: Baskets, wanted: Mask) -> csr_array:
     """Which baskets hold each wanted item. The other items' lines are left out, to save memory."""
-    sizes, members = [], []
-    for first, last in batches(baskets.sizes, AT_ONCE):
+    rows, members = np.zeros(len(baskets) + 1, count_type(len(baskets.members))), []
+    cuts = np.searchsorted(baskets.starts, range(0, len(baskets.members), AT_ONCE))
+    for first, last in pairwise([*cuts.tolist(), len(baskets)]):
         starts = baskets.starts[first : last + 1]
         lines = baskets.members[starts[0] : starts[-1]]
         kept = wanted[lines]
-        sizes.append(np.diff(starts_of(kept.view(np.int8))[starts - starts[0]]).astype(np.int32))
+        rows[first : last + 1] = rows[first] + starts_of(kept.view(np.int8))[starts - starts[0]]
         members.append(lines[kept])
     columns = np.concatenate(members)
-    rows = starts_of(np.concatenate(sizes)).astype(count_type(len(columns)))
     return csr_array((np.ones(len(columns), bool), columns, rows), (len(baskets), len(wanted)))
 
 
