@@ -1,5 +1,6 @@
 """What a status, an event's name or a line's title says about whether something was bought."""
 
+import re
 from enum import IntEnum
 from functools import lru_cache
 
@@ -7,6 +8,7 @@ from stream_lism.ingest.rules.words import folded, spellings, words_in
 
 # Scripts from here on are written with no spaces, so their words are looked for inside a value.
 _UNSPACED = "\u0e00"
+_PERCENTAGE = re.compile(r"[\d.,]+ ?%")
 
 
 class Status(IntEnum):
@@ -44,5 +46,7 @@ def status_of(text: str) -> Status:
 
 
 def is_no_product(name: object) -> bool:
-    """Whether a line with this title is a tip."""
-    return isinstance(name, str) and len(name) < 16 and folded(name) in spellings("tip")
+    """Whether a line with this title is a tip, such as "Gratuity (18%)"."""
+    if not isinstance(name, str) or len(name) > 24:
+        return False
+    return folded(_PERCENTAGE.sub("", name) if "%" in name else name) in spellings("tip")

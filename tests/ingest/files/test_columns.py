@@ -87,6 +87,13 @@ UNUSUAL = {
         "Beleg,Pos,Artikel",
         lambda o, i: (o, BASKETS[o].index(i) + 1, i),
     ),
+    "positions in tens": (
+        "VBELN,POSNR,ARKTX",
+        lambda o, i: (o + 10, 10 * BASKETS[o].index(i) + 10, i),
+    ),
+    "a description of the order": ("Invoice,Description,Service", lambda o, i: (o, f"Job {o}", i)),
+    "a buyer's name": ("order_id,name,food", lambda o, i: (o, ("Al", "Bo", "Cy")[o % 3], i)),
+    "paths for headers": ("Order Reference,Order Lines/Product", lambda o, i: (f"S{o}", i)),
     "an order id that is never set": ("order_id,receipt_no,item", lambda o, i: ("NA", o, i)),
     "a location with its own numbers": (
         "Location,Order #,Item",
@@ -107,6 +114,12 @@ def test_values_settle_what_headers_leave_open(read, header, cells):
 
 
 def test_line_items_with_no_header(read):
+    def cells(order, item):
+        return order + 100, f"{day(order)}T1{order % 4}:00:00Z", code(item), 1 + (item == "jam")
+
+    baskets = read(as_csv(cells(*line) for line in LINES)).baskets
+    assert list(baskets) == [sorted(map(code, basket)) for basket in BASKETS]
+    assert baskets.times[0] == 1_773_396_000
     assert named(read(as_csv((order + 100, item) for order, item in LINES))) == BASKETS
 
 
@@ -123,6 +136,12 @@ def test_two_sensible_readings_are_refused_by_name(read):
 
     with pytest.raises(InputError, match=r"'nwydd' and 'lliw' fit equally well.*--item-column"):
         read(export("rhif,nwydd,lliw", cells))
+
+
+def test_rows_in_order_of_item_are_not_read_the_wrong_way_round(read):
+    text = export("rhif,nwydd", lambda o, i: (o + 100, i), sorted(LINES, key=lambda line: line[1]))
+    with pytest.raises(InputError, match="--id-column"):
+        read(text)
 
 
 def test_a_table_of_something_else_is_refused(read):

@@ -30,6 +30,9 @@ def is_first(order, item):
         ("Storno", "Nein", ["Ja"]),
         ("voided_at", "0000-00-00 00:00:00", ["2026-03-01 10:00:00"]),
         ("purchased", "1", ["0"]),
+        ("purchase", "True", ["False"]),
+        ("type", "orders", ["clicks", "carts"]),
+        ("Line Type", "Sale Line", ["Sale", "Payment"]),
     ],
 )
 def test_lines_that_were_not_bought(read, header, bought, others):
@@ -119,7 +122,7 @@ def test_columns_that_only_look_like_a_status(read, header, values):
 
 
 def test_a_tip_is_no_product(read):
-    text = "Bon;Artikel\n1;Tee\n1;Trinkgeld\n1;PG Tips\n"
+    text = "Bon;Artikel\n1;Tee\n1;Trinkgeld (10 %)\n1;PG Tips\n"
     assert named(read(text)) == [["PG Tips", "Tee"]] and noted(read(text), "1 row", "tip")
 
 
@@ -130,6 +133,12 @@ def test_a_parent_that_only_heads_its_children_is_left_out(read):
     reading = read(header + boxes + burgers)
     assert named(reading) == [["jam", "tea"], ["burger", "cheese"], ["burger"]]
     assert reading.baskets.amounts.sum() == 23 and noted(reading, "1 row", "'parent_line_id'")
+
+
+def test_magentos_lines_with_no_column_of_parents(read):
+    header = "order_id,product_id,sku,product_type,qty_ordered,qty_canceled\n"
+    rows = "7,50,shirt-m,configurable,1,0\n7,51,shirt-m,simple,1,0\n7,60,cap,simple,2,1\n"
+    assert list(read(header + rows + "8,60,cap,simple,2,2\n").baskets) == [["cap", "shirt-m"]]
 
 
 def test_a_parent_product_is_no_parent_row(read):

@@ -40,7 +40,7 @@ _VENDOR_SIGNS = {
     "square": ("id", "state", "line_items.catalog_object_id"),
     "ga4": ("events.name", "events.params"),
     "segment": ("event", "properties", "type|messageId|anonymousId|userId"),
-    "debezium": ("op", "after|before"),
+    "debezium": ("op|__deleted", "after|before|product_id", "after|before|order_id"),
 }
 # Each batch of messages cleans and sorts its own vocabulary, so few large ones are faster.
 MESSAGE_BATCH_BYTES = 32 << 20

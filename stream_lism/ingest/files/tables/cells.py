@@ -22,7 +22,9 @@ MISSING = {"na", "n/a", "nan", "null", "(null)", "none", "<na>", "\\n"}
 FLAGS = _YES | _NO | MISSING
 
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")
-_DATE = re.compile(r"\d{1,4}([-/.]| (?=[a-zA-Z]{3} ))(\d\d?|[a-zA-Z]{3})\1\d{1,4}\b.*|\d\d?:\d\d.*")
+_DATE = re.compile(
+    r"\d{1,4}([-/.]| (?=[a-zA-Z]{3} ))(\d\d?|[a-zA-Z]{3})\1\d{1,4}(\b|T\d).*|\d\d?:\d\d.*"
+)
 _CODE = re.compile(r"[^\s\d]*\d\S*")
 _QUOTED_ITEM = re.compile(r"""'[^']*'|"[^"]*\"""")
 _CLOSING = {"[": "]", "{": "}", "(": ")"}

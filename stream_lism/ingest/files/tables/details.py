@@ -68,6 +68,9 @@ def with_details(plan: Plan, sample: TableSample, settings: FileSettings) -> Pla
             for at in categories or _categories(plan, sample, scores)
             if at is not None
         },
+        cancelled_quantity=None
+        if settings.all_rows
+        else scores.named(scores.of_lines, ColumnRole.CANCELLED_QUANTITY),
         parent=() if settings.all_rows else _parent(sample, scores),
     )
 
@@ -119,12 +122,11 @@ def _amount(plan: Plan, sample: TableSample, scores: ColumnScores) -> tuple[int 
         total, price = (header_points(column, own) for own in (ColumnRole.AMOUNT, ColumnRole.PRICE))
         if not (total or price) or np.isnan(amounts_of(list(column.counts))).mean() > 0.2:
             return 0
-        # An order's total is the same on each of its lines, and an "amount" may be a quantity.
-        of_order = scores.baskets and variety_within(scores.baskets, column.cells) == 0
-        unfit = (of_order and column.distinct > 1) or column.is_small_number
-        return (
-            0 if total and unfit and not column.meanings & {"line", "item"} else total or price / 4
-        )
+        if price or column.meanings & {"line", "item"} or column.at in sample.line_keys:
+            return total or price / 4
+        # An order's total is the same on each of its lines, or is only on the first.
+        variety = variety_within(scores.baskets, column.cells) if scores.baskets else None
+        return 5 if variety is None else total if variety or column.distinct == 1 else 0
 
     at = scores.best([own for own in scores.of_lines if own.at != plan.quantity], score)
     if at is None:
@@ -152,7 +154,8 @@ def _categories(plan: Plan, sample: TableSample, scores: ColumnScores) -> list[i
         of_shop = not spellings("goods").isdisjoint(map(folded, column.counts))
         of_item = variety_within(items, column.cells) or 0
         twin = any(
-            own.meanings ^ column.meanings in ({"id"}, {"code"}, {"id", "name"}, {"code", "name"})
+            own.meanings ^ column.meanings
+            in ({"id"}, {"code"}, {"id", "name"}, {"code", "name"}, {"id", "code"})
             and determines(own.cells, column.cells)
             for own in found
         )

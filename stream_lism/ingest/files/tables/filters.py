@@ -31,11 +31,24 @@ def find_filters(sample: TableSample, settings: FileSettings) -> tuple[RowFilter
     filters = [RowFilter(at, "where", wanted=own) for at, own in asked.items() if at is not None]
     if settings.cancelled_column:
         filters.append(RowFilter(sample.find(settings.cancelled_column), "cancelled", "order"))
-    if not settings.all_rows and sample.names:
+    if sample.names:
         taken = {own.column for own in filters} | set(map(sample.find, settings.line_columns))
         free = (own for own in sample.profiles[:200] if own.at not in taken)
         filters += filter(None, map(_filter_for, free))
+        # Beside another id, "purchase" above yes and no says which rows are purchases.
+        ids = [own for own in sample.profiles[:200] if ColumnRole.ID in own.roles and own.filled]
+        flags = [
+            own for own in ids if own.meanings == {"basket"} and own.is_flag and own.at not in taken
+        ]
+        if len(ids) > len(flags) and not settings.id_column:
+            filters += [
+                RowFilter(own.at, "sold", "line") for own in flags if len(set(own.texts)) == 2
+            ]
     return tuple(filters)
+
+
+def in_force(filters: Sequence[RowFilter], settings: FileSettings) -> tuple[RowFilter, ...]:
+    return tuple(own for own in filters if own.kind == "where" or not settings.all_rows)
 
 
 def _filter_for(column: ColumnProfile) -> RowFilter | None:
@@ -99,8 +112,12 @@ def statuses_of(rule: RowFilter, values: Sequence[object]) -> list[Status]:
             _status(own is Status.PURCHASE, text) for own, text in zip(statuses, texts, strict=True)
         ]
     if rule.kind == "type":
+        words = list(map(folded, texts))
+        # Beside rows that are lines, one that is a sale or a payment sums them up.
+        has_lines = any(word in spellings("goods") for word in words)
         for at, text in enumerate(texts):
-            if folded(text) in spellings("charge") or is_no_product(text):
+            sums_up = has_lines and statuses[at] is Status.PURCHASE
+            if sums_up or words[at] in spellings("charge") or is_no_product(text):
                 statuses[at] = Status.NOT_BOUGHT
     return statuses
 

@@ -20,6 +20,7 @@ from stream_lism.ingest.files.tables.plan import Plan
 from stream_lism.ingest.files.tables.rows import KeptRows
 from stream_lism.ingest.files.tables.sample import TableSample
 from stream_lism.ingest.files.tables.table import Table, joined
+from stream_lism.ingest.rules.amounts import amounts_of
 from stream_lism.ingest.rules.names import usual_labels
 from stream_lism.ingest.rules.quantities import purchases
 from stream_lism.ingest.rules.statuses import is_no_product
@@ -126,6 +127,13 @@ def _leave_out_lines(rows: KeptRows, plan: Plan, *, tips: bool) -> None:
         rows.refuse(codes, {at: f"{quoted(quantities[at])} is not a quantity" for at in unread})
         if not bought.all():
             rows.leave_out(~bought[codes], "with a quantity of zero or less")
+        if plan.cancelled_quantity is not None:
+            values, called_off = rows.columns[plan.cancelled_quantity]
+            label = rows.sample.label(plan.cancelled_quantity)
+            rows.leave_out(
+                amounts_of(values)[called_off] >= amounts_of(quantities)[codes],
+                f"as no purchase, since {label} is all that was ordered; --all-rows counts them",
+            )
     titles = plan.items[0] if plan.name is None else plan.name
     if tips and any(map(is_no_product, rows.columns[titles].values)):
         why = f"as no purchase, since {rows.sample.label(titles)} is a tip; --all-rows counts them"

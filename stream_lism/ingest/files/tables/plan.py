@@ -50,6 +50,7 @@ class Plan:
     name: int | None = None
     name_stands_in: bool = False
     quantity: int | None = None
+    cancelled_quantity: int | None = None
     item_separator: str = ","
     padding: str | None = None
     shopper: int | None = None
@@ -70,7 +71,14 @@ class Plan:
     @property
     def besides_items(self) -> list[int]:
         """Every column that is read, but for those of the items."""
-        single = (self.name, self.quantity, self.shopper, self.amount, self.version)
+        single = (
+            self.name,
+            self.quantity,
+            self.cancelled_quantity,
+            self.shopper,
+            self.amount,
+            self.version,
+        )
         several = (*self.attributes.values(), *self.categories.values(), *self.parent)
         filters = (own.column for own in self.filters)
         return sorted({*self.labels, *several, *filters, *(at for at in single if at is not None)})

@@ -83,13 +83,15 @@ class ColumnProfile:
         return small > self.counts.total() * 0.6
 
     def numbers_lines(self, baskets: Cells | None) -> bool:
-        """Whether the values go up by one from line to line, in the table or in each basket."""
+        """Whether the values go up in equal steps from line to line, in each basket if known."""
         groups = baskets or [0] * len(self.cells)
         rows = pairwise(zip(groups, self.cells, strict=True))
-        steps = [(before, after) for (one, before), (other, after) in rows if one == other]
-        return len(steps) >= TELLING_ROWS - 2 and all(
-            before.isdecimal() and after == str(int(before[:18]) + 1) for before, after in steps
-        )
+        pairs = [(before, after) for (one, before), (other, after) in rows if one == other]
+        if len(pairs) < TELLING_ROWS - 2 or not all(
+            cell.isdecimal() for pair in pairs for cell in pair
+        ):
+            return False
+        return {int(after[-18:]) - int(before[-18:]) for before, after in pairs} in ({1}, {10})
 
 
 def runs_in(cells: Cells) -> int:

@@ -12,7 +12,7 @@ from stream_lism.baskets.numbering import Column
 from stream_lism.baskets.packing import rolled_up
 from stream_lism.ingest.files.outcome import Report, counted
 from stream_lism.ingest.files.tables.cells import list_separator, quoted, split_list, text_of
-from stream_lism.ingest.files.tables.filters import find_filters, purchases_among
+from stream_lism.ingest.files.tables.filters import find_filters, in_force, purchases_among
 from stream_lism.ingest.files.tables.items import respellings
 from stream_lism.ingest.files.tables.lines import read_lines
 from stream_lism.ingest.files.tables.nested import unnested
@@ -96,9 +96,9 @@ class StackedTables(Table):
             )
             self.sample = self._resampled(top_rows(islice(chain.from_iterable(rows), SAMPLE_ROWS)))
         filters = find_filters(self.sample, settings)
-        sampled_rows = list(enumerate(self.sample.rows))
-        if len(list(purchases_among(sampled_rows, filters))) < len(sampled_rows):
-            top = top_rows(purchases_among(islice(self.rows(), _MOST_ROWS_SEARCHED), filters))
+        sampled_rows, rules = list(enumerate(self.sample.rows)), in_force(filters, settings)
+        if len(list(purchases_among(sampled_rows, rules))) < len(sampled_rows):
+            top = top_rows(purchases_among(islice(self.rows(), _MOST_ROWS_SEARCHED), rules))
             self.sample = self._resampled(top) if top else self.sample
         self.plan = recognise(self.sample, self._settings, filters)
 

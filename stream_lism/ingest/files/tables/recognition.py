@@ -6,6 +6,7 @@ from functools import cached_property
 from stream_lism.ingest.files.tables import keys, shapes
 from stream_lism.ingest.files.tables.cells import Kind, is_bracketed, list_separator, usual_kind
 from stream_lism.ingest.files.tables.details import with_details
+from stream_lism.ingest.files.tables.filters import in_force
 from stream_lism.ingest.files.tables.plan import Plan, RowFilter
 from stream_lism.ingest.files.tables.roles import ColumnRole, columns_for, has_role
 from stream_lism.ingest.files.tables.sample import TableSample, slot_columns
@@ -22,7 +23,7 @@ _NAME_THE_COLUMNS = (
 def recognise(sample: TableSample, settings: FileSettings, filters: tuple[RowFilter, ...]) -> Plan:
     plan = _Recogniser(sample, settings, filters).plan()
     filters = tuple(own for own in filters if own.column not in plan.items or own.kind == "where")
-    return with_details(replace(plan, filters=filters), sample, settings)
+    return with_details(replace(plan, filters=in_force(filters, settings)), sample, settings)
 
 
 class _Recogniser:
@@ -163,7 +164,7 @@ class _Recogniser:
     def _lines(self, item: int) -> Plan:
         sample, settings = self.sample, self.settings
         scores = ColumnScores(sample, settings, {item, *self.statuses})
-        receipt = None if settings.id_column or sample.line_keys else scores.grouping_id
+        receipt = scores.grouping_id("--id-column")
         if receipt is None and not settings.id_column and (sample.line_keys or not scores.baskets):
             receipt = scores.named_id
         plan = Plan("lines", (item,), self._key(scores, receipt), scores.times)

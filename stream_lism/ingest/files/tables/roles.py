@@ -46,6 +46,7 @@ class ColumnRole(Enum):
     CANCELLED = auto()
     VOIDED = auto()
     SOLD = auto()
+    CANCELLED_QUANTITY = auto()
     PARENT = auto()
 
 

@@ -20,6 +20,7 @@ from stream_lism.ingest.files.tables.profiles import (
 )
 from stream_lism.ingest.files.tables.roles import ColumnRole
 from stream_lism.ingest.files.tables.sample import TableSample
+from stream_lism.ingest.rules.words import folded, spellings
 from stream_lism.settings.files import FileSettings
 
 Score = Callable[[ColumnProfile], float]
@@ -37,6 +38,7 @@ _ID_WORDS = frozenset({"id", "number", "code"})
 _VAGUE = _ID_WORDS | {"other", "digit", "name", "description", "list"}
 _BARE_CLOCK = re.compile(r"\d{1,4}|\d{6}|\d\d?\.\d\d")
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d.*|0\.\d+")
+_TIME_IN_DATE = re.compile(r"[ T]\d\d?:.*|(?<=^\d{5})\d{5,}$")
 _MOST_COLUMNS_JUDGED = 100
 _LARGEST_MEAN_BASKET = 60
 
@@ -75,16 +77,20 @@ class ColumnScores:
         """The column whose header says that it identifies a basket, even if each row is one."""
         return self.best(self.of_orders, self._id_points, "--id-column")
 
-    @cached_property
-    def grouping_id(self) -> int | None:
-        """The column that gathers rows into baskets."""
+    def grouping_id(self, flag: str = "") -> int | None:
+        """The column that gathers rows into baskets, unless that is known without one."""
 
         def score(column: ColumnProfile) -> float:
             if points := self._id_points(column):
                 return points - (0 if column.repeats or column.filled < 1 else 45)
             return self._grouping_points(column)
 
-        return self.best(self.of_orders, score, "--id-column")
+        known = self._settings.id_column or self._sample.line_keys
+        return None if known else self.best(self.of_orders, score, flag)
+
+    @cached_property
+    def _likely_id(self) -> int | None:
+        return self.grouping_id()
 
     @cached_property
     def baskets(self) -> Cells | None:
@@ -93,8 +99,8 @@ class ColumnScores:
         if sample.line_keys:
             return sample.numbers
         key = list(map(sample.find, self._settings.id_column))
-        if not key and self.grouping_id is not None:
-            key = [self.grouping_id]
+        if not key and self._likely_id is not None:
+            key = [self._likely_id]
         if not key and self.customer is not None and self.times:
             key = [self.customer, self.times[0]]
         cells = [sample.profiles[at].cells for at in key]
@@ -119,7 +125,7 @@ class ColumnScores:
     @cached_property
     def likely_item(self) -> int | None:
         """The item's column where no header names one."""
-        columns = [own for own in self.of_lines if own.at != self.grouping_id]
+        columns = [own for own in self.of_lines if own.at != self._likely_id]
         return self.best(columns, self._unnamed_item_points, "--item-column")
 
     def name(self, item: int) -> int | None:
@@ -129,7 +135,11 @@ class ColumnScores:
 
         def score(column: ColumnProfile) -> float:
             if ColumnRole.NAME in column.roles:
-                return header_points(column, ColumnRole.NAME)
+                return (
+                    0
+                    if self._is_about_the_order(column)
+                    else header_points(column, ColumnRole.NAME)
+                )
             if column.meanings == {"name"} and column.at in self._sample.line_keys:
                 return 30
             if not self._is_vague(column) or column.kind is not Kind.TEXT:
@@ -137,7 +147,7 @@ class ColumnScores:
             if not (items.repeats or "name" in column.meanings):
                 return 0
             varies = self.baskets is None or variety_within(self.baskets, column.cells) != 0
-            own = determines(items.cells, column.cells) and column.distinct > items.distinct * 0.8
+            own = determines(items.cells, column.cells) and column.distinct > items.distinct * 0.6
             return 10 + 5 * ("name" in column.meanings) if own and varies else 0
 
         return self.best([own for own in self.of_lines if own.at != item], score)
@@ -149,6 +159,8 @@ class ColumnScores:
         def score(column: ColumnProfile) -> float:
             if ColumnRole.QUANTITY in column.roles:
                 return 100 - 10 * column.roles[ColumnRole.QUANTITY] if any(column.texts) else 0
+            if column.meanings == {"total"} and column.is_small_number and column.counts["1"]:
+                return 20  # An "amount" of 1 or 2.
             if not (by_values and self._is_vague(column)) or column.is_flag:
                 return 0
             in_line = self.baskets and variety_within(self.baskets, column.cells)
@@ -211,7 +223,8 @@ class ColumnScores:
             dates = _filled_down(self._sample.profiles[self.times[0]].cells)
             dated = determines(cells, dates) and len(set(dates)) >= TELLING_ROWS
             # Numbers may start again each day.
-            groups = len(set(zip(cells, dates, strict=True)))
+            days = (_TIME_IN_DATE.sub("", str(date)) for date in dates)
+            groups = len(set(zip(cells, days, strict=True)))
         else:
             dated, groups = False, column.distinct
         in_runs = groups >= runs_in(cells) * 0.9 and runs_in(cells) < rows * 0.9
@@ -222,11 +235,28 @@ class ColumnScores:
             return 0
         return 14 + 10 * groups / rows + 4 * bool(column.meanings & _ID_WORDS) - 8 * words
 
+    def _is_about_the_order(self, column: ColumnProfile) -> bool:
+        baskets = self.baskets or ()
+        enough = len(baskets) - len(set(baskets)) >= TELLING_ROWS
+        return enough and variety_within(baskets, column.cells) == 0 and column.filled > 0.9
+
+    @cached_property
+    def _has_configurable_products(self) -> bool:
+        types = (own for own in self.of_lines if "type" in own.meanings)
+        return any(
+            folded(cell) in spellings("configurable") for own in types for cell in own.counts
+        )
+
     def _item_points(self, column: ColumnProfile) -> float:
         role = next((role for role in _ITEM_POINTS if role in column.roles), None)
         if role is None or not column.filled:
             return 0
+        if role is ColumnRole.NAME and self._is_about_the_order(column):
+            return 0
         points = _ITEM_POINTS[role] - 5 * column.roles[role] - 30 * (1 - column.filled)
+        # Magento gives a product and its chosen variant a line each, with one SKU but two ids.
+        if "sku" in column.meanings and self._has_configurable_products:
+            points += 10
         # "Item id" is as often the line's own number.
         if "item" in column.meanings and column.kind is not Kind.TEXT:
             others = [own for own in self.of_lines if own is not column]
@@ -250,6 +280,10 @@ class ColumnScores:
         if (variety is None and column.meanings != {"name"}) or (variety or 0) < 0.5:
             return 20 if variety is None and column.at in self._sample.line_keys else 0
         if not column.repeats and rows >= 4 * TELLING_ROWS and "name" not in column.meanings:
+            return 0
+        # Words in runs beside numbers may as well be items in order, beside their baskets.
+        key = None if self._likely_id is None else self._sample.profiles[self._likely_id]
+        if key and not key.roles and key.kind is Kind.TEXT and column.kind is not Kind.TEXT:
             return 0
         is_id, is_name = column.meanings & _ID_WORDS, column.meanings & {"name", "description"}
         points = 10 + 5 * (variety or 0) + 6 * (column.kind is not Kind.NUMBER or bool(is_id))
