@@ -72,6 +72,21 @@ def test_a_redirected_table_holds_any_letter(baskets):
     assert (chosen.returncode, b"wik" in chosen.stdout) == (0, True), chosen.stderr
 
 
+@pytest.mark.slow
+def test_the_whole_service_runs_where_nothing_can_be_written(baskets):
+    """Permissions do not bind root, so every attempt to write is made to fail instead."""
+    read_only = (
+        "import errno, os, sys\n"
+        "def hook(event, given):\n"
+        "    to_file = event == 'open' and not isinstance(given[0], int) and given[0] != os.devnull\n"
+        "    if event == 'os.mkdir' or to_file and given[2] & (os.O_WRONLY | os.O_RDWR):\n"
+        "        raise OSError(errno.EROFS, 'Read-only file system')\n"
+        "sys.addaudithook(hook)"
+    )
+    done = stream_lism("run", baskets, "--no-serve", first=read_only)
+    assert (done.returncode, POLISH in done.stdout.decode()) == (0, True), done.stderr.decode()
+
+
 def test_a_service_never_waits_without_a_timeout(monkeypatch):
     """On Windows, Ctrl-C cannot interrupt such a wait."""
     timeouts = []
