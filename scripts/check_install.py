@@ -48,8 +48,10 @@ def check_page() -> None:
             found = (re.search(rb"Explore them at (\S+)", line) for line in run.stderr or ())
             if not (address := next(filter(None, found), None)):
                 sys.exit("`run sales.csv` ended before it served the page")
-            for path, text in (("", b"<script"), ("api/suggest?item=g0-a", b"g0-b")):
-                with direct.open(address[1].decode() + path, timeout=120) as reply:
+            cart, as_json = b'{"cart": ["g0-a"]}', {"Content-Type": "application/json"}
+            for path, body, text in (("", None, b"<script"), ("api/suggest", cart, b"g0-b")):
+                request = urllib.request.Request(address[1].decode() + path, body, as_json)
+                with direct.open(request, timeout=120) as reply:
                     expect(text in reply.read(), f"{text!r} at /{path}")
         finally:
             run.terminate()

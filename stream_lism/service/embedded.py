@@ -64,7 +64,8 @@ class Embedded:
             sent += more
             wait_for_consumer(_MESSAGES_AHEAD)
 
-        roles = [Consumer(*parts), Worker(*parts)]
+        # The last is made now, so that no pause before it can pass for the end of the run.
+        roles, last = [Consumer(*parts), Worker(*parts)], Worker(*parts, once=True)
         for role in roles:
             role.one_off = True
         try:
@@ -75,4 +76,4 @@ class Embedded:
         except InterruptedError:
             return
         if not stopping.is_set():
-            Worker(*parts, once=True).run()
+            last.run()

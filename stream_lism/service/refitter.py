@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from stream_lism.model.errors import LismError
 from stream_lism.service import metrics
+from stream_lism.storage.redis.snapshot.lease import LeaseLost
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +22,7 @@ class Refitter:
         self._waiting: Callable[[], None] | None = None
         self._thread: threading.Thread | None = None
         self._rested_at = 0.0
+        self.problem = ""
 
     def submit(self, job: Callable[[], None] | None) -> None:
         """Make this the next job; None drops the one that waits."""
@@ -46,12 +48,14 @@ class Refitter:
         started = time.monotonic()
         try:
             job()
+            self.problem = ""
+        except LeaseLost:
+            return  # Whichever worker is active next does this job.
         except Exception as error:
-            log.warning(
-                "suggestions keep their last model: %s",
-                error,
-                exc_info=not isinstance(error, LismError),
-            )
+            problem = f"suggestions keep their last model: {error}"
+            if problem != self.problem:
+                log.warning("%s", problem, exc_info=not isinstance(error, LismError))
+            self.problem = problem
             self._waiting = self._waiting or job
         seconds = time.monotonic() - started
         metrics.STAGE_SECONDS.labels("refit").observe(seconds)

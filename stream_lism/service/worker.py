@@ -169,7 +169,7 @@ class Worker(Role):
                 mixed_levels = level_warnings(self._store, self._settings.catalogue.level)
             self.failure = ""
             self._warnings = [
-                *filter(None, [self._catalogue.problem]),
+                *filter(None, [self._catalogue.problem, active.refitter.problem]),
                 *active.view_problems,
                 *mixed_levels,
                 *(text for own in active.publications for text in own.warnings),

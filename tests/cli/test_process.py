@@ -78,8 +78,8 @@ def test_the_whole_service_runs_where_nothing_can_be_written(baskets):
     read_only = (
         "import errno, os, sys\n"
         "def hook(event, given):\n"
-        "    to_file = event == 'open' and not isinstance(given[0], int) and given[0] != os.devnull\n"
-        "    if event == 'os.mkdir' or to_file and given[2] & (os.O_WRONLY | os.O_RDWR):\n"
+        "    file = event == 'open' and not isinstance(given[0], int) and given[0] != os.devnull\n"
+        "    if event == 'os.mkdir' or file and given[2] & (os.O_WRONLY | os.O_RDWR):\n"
         "        raise OSError(errno.EROFS, 'Read-only file system')\n"
         "sys.addaudithook(hook)"
     )

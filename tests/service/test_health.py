@@ -12,12 +12,15 @@ from stream_lism.model.errors import DamageError, OutageError
 from stream_lism.service import heartbeat, role
 from stream_lism.service.embedded import Embedded
 from stream_lism.service.publisher import Publisher
+from stream_lism.service.refitter import Refitter
 from stream_lism.service.runner import RoleRunner
 from stream_lism.service.status_metrics import StatusCollector
+from stream_lism.service.worker import Worker
 from stream_lism.settings.loading import Settings
 from stream_lism.storage.redis import status as status_module
+from stream_lism.storage.redis.connection import RedisFull
 from stream_lism.storage.redis.heartbeats import AWAY_SECONDS
-from stream_lism.storage.redis.snapshot.lease import Lease
+from stream_lism.storage.redis.snapshot.lease import Lease, LeaseLost
 from tests.service.harness import Service, intents
 
 pytestmark = pytest.mark.usefixtures("quick_heartbeats")
@@ -162,3 +165,25 @@ def test_an_embedded_run_keeps_its_lease_however_starved(monkeypatch):
     embedded.stream(from_rows([own["items"] for own in intents(200)]), lambda _: None, Event())
     status = status_module.read_status(embedded.store)
     assert (status.snapshot.baskets, status.state, status.warnings) == (200, "finished", ())
+
+
+def test_a_model_that_cannot_be_stored_is_a_warning(fake, monkeypatch):
+    def full(*_):
+        raise RedisFull("Redis is full")
+
+    monkeypatch.setattr(Worker, "_refit", full)
+    fake.send(*intents(200))
+    fake.consume()
+    with RoleRunner([worker_of(fake)]):
+        until(fake, lambda own: "suggestions keep their last model: Redis is full" in own.warnings)
+
+
+def test_a_refit_that_outlasts_its_workers_lease_is_no_failure(caplog):
+    def late():
+        raise LeaseLost
+
+    refitter = Refitter()
+    refitter.submit(late)
+    refitter.resume()
+    refitter.finish()
+    assert (refitter.problem, caplog.text) == ("", "")

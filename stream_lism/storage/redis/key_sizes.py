@@ -36,8 +36,8 @@ def bytes_by_kind(store: Store) -> dict[str, int]:
 def _kind(key: str, prefix: str) -> str:
     """The first word of a key's name, after any partition's tag.
 
-    >>> [_kind(key, "a") for key in ("a:{p3}:block:9f", "a:{snapshot}:top", "a:names")]
+    >>> [_kind(key, "a") for key in ("a:{p-1}:block:9f", "a:{snapshot}:top", "a:names")]
     ['block', 'snapshot', 'names']
     """
-    word = re.search(r"(?:\{p\d+\}:)?\{?([a-z]+)", key.removeprefix(prefix))
+    word = re.search(r"(?:\{p-?\d+\}:)?\{?([a-z]+)", key.removeprefix(prefix))
     return word[1] if word else "other"
