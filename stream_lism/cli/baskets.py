@@ -79,7 +79,7 @@ def inspect(
     config: ConfigOption = None,
 ) -> None:
     """Show the baskets as they are understood, and what would be rejected. Changes nothing."""
-    from stream_lism.ingest.catalogue.levels import load_catalogue
+    from stream_lism.ingest.catalogue.catalogue import load_catalogue
     from stream_lism.ingest.files.outcome import counted
     from stream_lism.ingest.files.reading import read_file
     from stream_lism.service.producer import plain_baskets, with_numbered_shoppers

@@ -120,7 +120,7 @@ def settings_from(config: Path | None, *groups: SettingFlags | LevelOption) -> S
 
 def read_baskets(file: "Sources", settings: Settings, scope: Scope | None = None) -> "Baskets":
     """A file's baskets with the catalogue applied. Says how the file was understood."""
-    from stream_lism.ingest.catalogue.levels import load_catalogue
+    from stream_lism.ingest.catalogue.catalogue import load_catalogue
 
     return load_catalogue(settings.catalogue).apply(read_raw_baskets(file, settings, scope))
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from stream_lism.analysis.scope import days_needed
 from stream_lism.counts.ledger import Ledger
-from stream_lism.ingest.catalogue.levels import Catalogue, load_catalogue
+from stream_lism.ingest.catalogue.catalogue import Catalogue, load_catalogue
 from stream_lism.model.scope import Scope
 from stream_lism.settings.feed import CatalogueSettings
 from stream_lism.storage.blocks.format import lineage_of

@@ -74,7 +74,7 @@ class LocalClient(Answers):
         scope = window.scope(level=level, where=where, first_day=first_day, last_day=last_day)
         baskets, notes = _read(data, FileSettings().updated(**for_files), scope)
         if catalogue:
-            from stream_lism.ingest.catalogue.levels import load_catalogue
+            from stream_lism.ingest.catalogue.catalogue import load_catalogue
 
             chosen = CatalogueSettings().updated(path=catalogue, level=",".join(scope.level))
             baskets = load_catalogue(chosen).apply(baskets)

@@ -103,7 +103,7 @@ class SecondPassQueries(ABC):
         """The rows of `tag` one at a time, for more baskets than their rows would fit in memory."""
         from stream_lism.analysis.levels import at_level
         from stream_lism.analysis.tags import tag_baskets, with_own_ids
-        from stream_lism.ingest.catalogue.levels import Catalogue
+        from stream_lism.ingest.catalogue.catalogue import Catalogue
         from stream_lism.ingest.files.outcome import Reading
         from stream_lism.ingest.files.values import to_reading
         from stream_lism.settings.files import FileSettings

@@ -3,7 +3,7 @@
 import logging
 from contextlib import suppress
 
-from stream_lism.ingest.catalogue.levels import load_catalogue
+from stream_lism.ingest.catalogue.catalogue import load_catalogue
 from stream_lism.model.errors import InputError
 from stream_lism.settings.feed import CatalogueSettings
 from stream_lism.storage.redis.snapshot.catalogue import PackedCatalogue

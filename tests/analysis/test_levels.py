@@ -9,7 +9,7 @@ from stream_lism.analysis import levels
 from stream_lism.analysis.levels import at_level, mission_level
 from stream_lism.baskets.categories import main_categories
 from stream_lism.baskets.packing import from_rows
-from stream_lism.ingest.catalogue.levels import load_catalogue
+from stream_lism.ingest.catalogue.catalogue import load_catalogue
 from stream_lism.model.errors import InputError
 from stream_lism.settings.feed import CatalogueSettings
 from tests.ingest.catalogue.test_catalogue import RAW, TABLE

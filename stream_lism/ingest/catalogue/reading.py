@@ -6,8 +6,8 @@ from itertools import filterfalse
 from pathlib import Path
 
 from stream_lism.baskets.categories import groups_by, sentence_case
+from stream_lism.ingest.catalogue.catalogue import Catalogue
 from stream_lism.ingest.catalogue.columns import choose_columns
-from stream_lism.ingest.catalogue.levels import Catalogue
 from stream_lism.ingest.files.reading import read_cells
 from stream_lism.ingest.files.tables.cells import quoted
 from stream_lism.ingest.files.tables.sample import TableSample

@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from stream_lism.baskets.packing import from_rows
-from stream_lism.ingest.catalogue.levels import Catalogue, load_catalogue
+from stream_lism.ingest.catalogue.catalogue import Catalogue, load_catalogue
 from stream_lism.model.errors import InputError
 from stream_lism.settings.feed import CatalogueSettings
 

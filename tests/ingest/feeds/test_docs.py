@@ -5,7 +5,7 @@ import pytest
 
 from stream_lism.analysis.levels import at_level
 from stream_lism.baskets.order_lines import MAX_ORDER_LINES
-from stream_lism.ingest.catalogue.levels import load_catalogue
+from stream_lism.ingest.catalogue.catalogue import load_catalogue
 from stream_lism.ingest.feeds import faults
 from stream_lism.ingest.feeds.decoder import FeedDecoder
 from stream_lism.model import items as basket_limits

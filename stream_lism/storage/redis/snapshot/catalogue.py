@@ -4,7 +4,7 @@ import msgspec
 import zstandard
 from xxhash import xxh3_64_hexdigest
 
-from stream_lism.ingest.catalogue.levels import Catalogue
+from stream_lism.ingest.catalogue.catalogue import Catalogue
 from stream_lism.model.errors import OutageError
 from stream_lism.storage.redis.connection import Store, redis_errors
 from stream_lism.storage.redis.snapshot.staging import BYTES_PER_COMMAND, replace_tables
