@@ -1,11 +1,12 @@
 """The best few members of an itemset to sell together: those that most baskets already take."""
 
 import heapq
+from bisect import bisect_left
 from collections.abc import Iterator
 
 import numpy as np
 
-from stream_lism.analysis.showing import AMOUNT_STEPS, FEWEST_SHOPPERS, by_shopper
+from stream_lism.analysis.showing import AMOUNT_STEPS, FEWEST_SHOPPERS
 from stream_lism.baskets.batch import Baskets, Floats
 from stream_lism.model.analysis import Bundle
 from stream_lism.model.errors import InputError
@@ -42,22 +43,26 @@ class _Holdings:
 
     def __init__(self, baskets: Baskets, itemset: Itemset, weights: Floats | None) -> None:
         self._itemset = itemset
-        column_of = {item: at for at, item in enumerate(itemset.items)}
-        columns = np.array([column_of.get(item, -1) for item in baskets.items], np.int32)
-        lines = np.flatnonzero((columns >= 0)[baskets.members])
+        columns = np.full(len(baskets.items), -1, np.int32)
+        for column, item in enumerate(itemset.items):
+            number = bisect_left(baskets.items, item)
+            if number < len(columns) and baskets.items[number] == item:
+                columns[number] = column
+        lines = np.flatnonzero((columns >= 0).take(baskets.members))
         owners = np.searchsorted(baskets.starts, lines, "right") - 1
         several = np.bincount(owners)[owners] > 1
         lines = lines[several]
         chosen, rows = np.unique(owners[several], return_inverse=True)
-        cells, shape = (rows, columns[baskets.members[lines]]), (len(chosen), len(column_of))
+        cells, shape = (rows, columns[baskets.members[lines]]), (len(chosen), len(itemset.items))
         self._holds = np.zeros(shape, bool, order="F")
         self._holds[cells] = True
         self._paid = None if baskets.amounts is None else np.full(shape, np.nan)
         if self._paid is not None and baskets.amounts is not None:
             self._paid[cells] = baskets.amounts[lines]
         self._weights = np.ones(len(chosen)) if weights is None else weights[chosen]
-        order, numbers = by_shopper(baskets.select(chosen))
-        self._shoppers = numbers[np.argsort(order)]
+        # A basket with no shopper is its own, under a number below those of the shoppers.
+        codes = -1 if baskets.shoppers is None else baskets.shoppers.codes[chosen]
+        self._shoppers = np.where(np.less(codes, 0), -1 - chosen, codes)
         self._candidates = np.argsort(-self._holds.sum(0), kind="stable")[:MOST_CANDIDATES].tolist()
 
     def best(self, size: int, top: int) -> list[Bundle]:

@@ -32,7 +32,7 @@ _ADJECTIVES = re.compile(
     r"|traditional|value|white|\W)+",
     re.IGNORECASE,
 )
-_CODE = re.compile(r"\S*\d\S*|[^AEIOU]{1,4}")
+_CODE = re.compile(r"\S*\d\S*|[^AEIOU\s]{1,4}")
 # What is left of a remark in a column that was cut at a fixed width.
 _CUT_REMARK = re.compile(r"(?<=\S)\s*\([^()]*$")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]")

@@ -107,14 +107,17 @@ def show_itemsets(
     def cells(row: Itemset) -> Cells:
         """Only the columns that these baskets can fill. The id is what other commands take."""
         kind = " ".join(filter(None, ["seasonal" * row.seasonal, row.kind]))
-        items = Items(row.items, row.names)
+        # A name that is only its first members gives way to all of them.
+        rest = len(row.items) - 3
+        of_members = row.name.endswith(f" + {rest} more") if rest > 0 else " + " in row.name
+        of_members = of_members and row.name.startswith(row.names)
         return {
             "Id": row.id,
             **({"Kind": kind} if has_kinds else {}),
             "Reach": count_cell(row.reach, row.estimated),
             **({"Shoppers": row.shoppers} if has_shoppers else {}),
             **({"Revenue": row.revenue and round(row.revenue)} if has_revenue else {}),
-            "Items": items if row.name.startswith(row.names) and " + " in row.name else row.name,
+            "Items": Items(row.items, row.names) if of_members else row.name,
         }
 
     output.show(found, cells, title=title, limit=limit)
