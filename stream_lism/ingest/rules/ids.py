@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from math import isfinite
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,8 @@ def id_text(value: object) -> str:
     if isinstance(value, float | Decimal) and isfinite(value) and value == int(value):
         return str(int(value))
     text = "" if value is None or value != value else str(value).strip()
+    if text.isdecimal():
+        return text if text.isascii() else normalize("NFKC", text)
     if text.startswith(("=", "'")) and (match := _GUARDED.fullmatch(text)):
         return (match[1] or match[2] or "").strip()
     return text[:-2] if text[-2:] == ".0" and text[:-2].isdigit() else text

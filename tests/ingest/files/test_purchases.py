@@ -121,6 +121,11 @@ def test_columns_that_only_look_like_a_status(read, header, values):
     assert named(read(text)) == BASKETS
 
 
+def test_a_one_hot_item_may_be_called_as_a_status_column_is(read):
+    text = "Action,Test,Art,Sold,cancelled\n1,1,0,0,0\n0,1,1,1,0\n1,1,1,1,1\n"
+    assert named(read(text)) == [["Action", "Test"], ["Art", "Sold", "Test"]]
+
+
 def test_a_tip_is_no_product(read):
     text = "Bon;Artikel\n1;Tee\n1;Trinkgeld (10 %)\n1;PG Tips\n"
     assert named(read(text)) == [["PG Tips", "Tee"]] and noted(read(text), "1 row", "tip")

@@ -60,7 +60,7 @@ def _filter_for(column: ColumnProfile) -> RowFilter | None:
         rule = RowFilter(at, "status" if ColumnRole.STATUS in roles else "cancelled")
         return replace(rule, covers="line" if of_line else "order" if of_order else None)
     if ColumnRole.EVENT in roles:
-        return RowFilter(at, "event", "line")
+        return None if column.is_flag and column.filled else RowFilter(at, "event", "line")
     if ColumnRole.SOLD in roles:
         return RowFilter(at, "sold", "line") if column.is_flag and any(column.texts) else None
     if not (ColumnRole.TYPE in roles or meanings <= {"other", "status", "state", "type"}):

@@ -123,7 +123,7 @@ def respellings(
 def _is_null(item: str) -> bool:
     return (
         item in NULLS
-        or not item.strip("-?")
+        or not item.strip("-?`")
         or (len(item) < 30 and folded(item) in spellings("no_id"))
     )
 

@@ -88,8 +88,10 @@ def as_text(column: Column) -> Column:
         return Column(list(map(str, values)), column.codes)
     if kinds == {str}:
         whole = "\n".join([*values, ""])
-        if list(map(str.strip, values)) == values and not any(
-            own in whole for own in ("=", "'", ".0\n")
+        if (
+            whole.isascii()
+            and list(map(str.strip, values)) == values
+            and not any(own in whole for own in ("=", "'", ".0\n"))
         ):
             return Column(values, column.codes)
     distinct, merged = coded(map(id_text, values))

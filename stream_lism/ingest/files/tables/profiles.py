@@ -35,10 +35,10 @@ class ColumnProfile:
 
     @cached_property
     def cells(self) -> list[str]:
-        plain = {text: "" if is_stand_in(text, zero=False) else text for text in set(self.texts)}
-        if set(plain.values()) <= {"", "0", "0.0"}:
+        plain = {own: "" if is_stand_in(own, zero=False) else id_text(own) for own in set(self.texts)}
+        if set(plain.values()) <= {"", "0"}:
             return [""] * len(self.texts)
-        return [plain[text] and id_text(text) for text in self.texts]
+        return list(map(plain.__getitem__, self.texts))
 
     @cached_property
     def counts(self) -> Counter[str]:
@@ -68,7 +68,8 @@ class ColumnProfile:
     @property
     def could_identify(self) -> bool:
         """Whether the values could be ids or names, unlike dates, flags and measurements."""
-        fractions = self.kind is Kind.NUMBER and not all(map(str.isdigit, self.counts))
+        whole = sum(seen for cell, seen in self.counts.items() if cell.isdigit())
+        fractions = self.kind is Kind.NUMBER and whole < self.counts.total() * 0.9
         money = all(map(_MONEY.fullmatch, self.counts))
         return self.distinct > 1 and not (
             fractions or money or self.is_flag or self.kind is Kind.DATE

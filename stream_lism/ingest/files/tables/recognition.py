@@ -97,7 +97,13 @@ class _Recogniser:
         if not self.sample.names:
             raise self.sample.unclear("it holds flags but no item names", "Add a header row")
         given = set(map(self.sample.find, self.settings.order_columns))
-        if not (items := tuple(at for at in flags if at not in given | self.statuses)):
+        # Any other word, such as Test or Return, may be an item's name.
+        given |= {
+            at
+            for at in self.statuses
+            if self.sample.profiles[at].meanings & {"cancelled", "voided"}
+        }
+        if not (items := tuple(at for at in flags if at not in given)):
             raise self.sample.unclear("no column is left for the items", _NAME_THE_COLUMNS)
         return self._whole_rows(Plan("one-hot", items))
 
