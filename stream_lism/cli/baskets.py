@@ -7,8 +7,8 @@ import typer
 from stream_lism.cli.option_groups import grouped
 from stream_lism.cli.options import (
     ConfigOption,
-    FileArgument,
-    FileOptions,
+    FilesArgument,
+    FilteredFileOptions,
     LevelOption,
     read_raw_baskets,
     settings_from,
@@ -35,8 +35,8 @@ SourceOption = Annotated[
 @commands.command(rich_help_panel=PANEL)
 @grouped
 def produce(
-    file: FileArgument,
-    reading: FileOptions,
+    files: FilesArgument,
+    reading: FilteredFileOptions,
     source: SourceOption = None,
     config: ConfigOption = None,
 ) -> None:
@@ -57,7 +57,7 @@ def produce(
             "not read. Use `mine` or `run FILE` on an export, or leave the mapping out."
         )
     with Output().waiting("Reading"):
-        baskets = read_raw_baskets(file, settings)
+        baskets = read_raw_baskets(files, settings)
     with servers(settings) as (broker, _), Output().progress("Sending", len(baskets)) as advance:
         producer.produce(kafka, broker, baskets, advance)
     note(f"Sent {counted(len(baskets), 'basket')} to {target.topic}.")
@@ -67,10 +67,11 @@ def produce(
 @grouped
 def inspect(
     output: Output,
-    reading: FileOptions,
+    reading: FilteredFileOptions,
     level: LevelOption,
-    file: Annotated[
-        str | None, typer.Argument(metavar="FILE", help="A file; without one, the input topic.")
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="FILE...", help="Files; with none, the input topic."),
     ] = None,
     newest: Annotated[
         int, typer.Option(min=1, metavar="N", help="How many messages to read from each partition.")
@@ -86,14 +87,14 @@ def inspect(
 
     settings = settings_from(config, reading, level)
     chosen = settings.input_of(source) if source else None
-    if file is None:
+    if not files:
         from stream_lism.service.inspection import inspect_topics
 
         with servers(settings) as (broker, _):
             found = inspect_topics([chosen] if chosen else settings.inputs, broker, newest)
     else:
         with output.waiting("Inspecting"), step("Reading the file") as progress:
-            found = read_file(file, settings.files, (chosen or settings).feed, progress)
+            found = read_file(files, settings.files, (chosen or settings).feed, progress)
     baskets = load_catalogue(settings.catalogue).apply(found.baskets)
     note(*found.notes)
     shown_baskets = plain_baskets(with_numbered_shoppers(baskets))

@@ -38,3 +38,8 @@ def test_mine_takes_files_or_their_folder_and_writes_over_neither(run, files):
     for given in files, [files[0].parent]:
         assert "Read 2 parts" in run("mine", *given).err
         assert "reads that file" in run("mine", *given, "--output", files[1], code=1).err
+
+
+def test_inspect_shows_the_rows_of_a_condition_on_an_attribute_or_a_column(run, files):
+    shown = run("inspect", *files, "--where=store=8", "--where=stage=Z", "--json").rows
+    assert [(row["id"], row["items"]) for row in shown] == [("8/2", ["jam", "tea"])]

@@ -35,7 +35,9 @@ class ColumnProfile:
 
     @cached_property
     def cells(self) -> list[str]:
-        plain = {own: "" if is_stand_in(own, zero=False) else id_text(own) for own in set(self.texts)}
+        plain = {
+            own: "" if is_stand_in(own, zero=False) else id_text(own) for own in set(self.texts)
+        }
         if set(plain.values()) <= {"", "0"}:
             return [""] * len(self.texts)
         return list(map(plain.__getitem__, self.texts))
