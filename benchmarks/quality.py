@@ -1,19 +1,20 @@
 """How good the default method's itemsets are, beside two rivals at their best.
 
-`python -m benchmarks.quality` prints the tables of docs/method.md. The grocery ones need the
-`demo` extra. Nothing is timed, so the figures are the same on any machine.
+`python -m benchmarks.quality` prints the tables of docs/method.md. It needs the `bench`
+extra. Nothing is timed, so the figures are the same on any machine.
 """
 
 import argparse
 import heapq
 import os
+import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, combinations, product
 from typing import TypeVar
 
-import networkx as nx
+import igraph
 import numpy as np
 import polars as pl
 
@@ -36,14 +37,15 @@ from stream_lism.model.results import Itemset
 from stream_lism.settings.mining import MiningSettings
 
 Score = TypeVar("Score", float, tuple[int, float, int, float])
+Weights = dict[tuple[int, int], float]
 
-PAPER, LOUVAIN = "The paper's cliques", "Louvain communities"
+PAPER, LEIDEN = "The paper's cliques", "Leiden communities"
 # Each rival is tried at every combination, and credited with its best on the judged data.
-MIN_COUNTS = 2, 3, 5, 10, 20, 40
-MIN_CONSISTENCIES = 0.0, 0.05, 0.1, 0.15, 0.2, 0.3
-RESOLUTIONS = 1, 5, 25
+MIN_COUNTS = 2, 3, 4, 5, 10, 20
+MIN_CONSISTENCIES = 0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3
+RESOLUTIONS = 0.02, 0.05, 0.1, 0.15, 0.2, 0.3
 # A setting with more links or cliques than this is mostly noise, and takes minutes.
-MOST_LINKS, MOST_CLIQUES = 25_000, 50_000
+MOST_LINKS, MOST_CLIQUES = 60_000, 200_000
 GROWTH = 1.02
 
 
@@ -69,45 +71,45 @@ def rivals(
         ):
             continue
         tried.add(key)
-        graph: nx.Graph[int] = nx.Graph()
-        columns = links.first.tolist(), links.second.tolist(), kept.consistency.tolist()
-        graph.add_weighted_edges_from(zip(*columns, strict=True))
+        ends = list(zip(links.first.tolist(), links.second.tolist(), strict=True))
+        weights: Weights = dict(zip(ends, kept.consistency.tolist(), strict=True))
         cliques = maximal_cliques(links, range(2, links.size), MOST_CLIQUES, lambda: False)[0]
-        tries = [(PAPER, cliques)] + [
-            (
-                LOUVAIN,
-                list(map(list, nx.community.louvain_communities(graph, resolution=r, seed=0))),
-            )
-            for r in RESOLUTIONS
-        ]
+        tries = [(PAPER, cliques), *((LEIDEN, own) for own in _communities(weights))]
         for name, groups in tries:
-            best = _by_added_consistency(groups, graph, most) if most else groups
+            best = _by_added_consistency(groups, weights, most) if most else groups
             scores.append((name, score([[statistics.items[n] for n in own] for own in best])))
-    return {name: max(s for own, s in scores if own == name) for name in (PAPER, LOUVAIN)}
+    return {name: max(s for own, s in scores if own == name) for name in (PAPER, LEIDEN)}
 
 
-def _by_added_consistency(
-    groups: list[list[int]], graph: "nx.Graph[int]", most: int
-) -> list[list[int]]:
+def _communities(weights: Weights) -> Iterator[list[list[int]]]:
+    """Leiden's partition at each resolution, by the constant Potts model."""
+    graph = igraph.Graph.TupleList(weights)
+    items = graph.vs["name"]
+    for resolution in RESOLUTIONS:
+        random.seed(0)
+        found = graph.community_leiden("CPM", list(weights.values()), resolution)
+        yield [sorted(items[at] for at in own) for own in found if len(own) > 1]
+
+
+def _by_added_consistency(groups: list[list[int]], weights: Weights, most: int) -> list[list[int]]:
     """The groups that add most to those above them, each with its most central members first."""
-    weights = {(min(a, b), max(a, b)): w for a, b, w in graph.edges(data="weight", default=0.0)}
+    left, best = dict(weights), list[list[int]]()
 
-    def inner(group: list[int]) -> list[tuple[int, int]]:
-        if len(group) < 50:
-            return [pair for pair in combinations(sorted(group), 2) if pair in weights]
-        return [(min(edge), max(edge)) for edge in graph.subgraph(group).edges]
+    def added(group: list[int]) -> float:
+        return sum(left.get(pair, 0) for pair in combinations(group, 2))
 
-    waiting = sorted((-sum(map(weights.__getitem__, inner(own))), own) for own in groups)
-    best = list[list[int]]()
+    waiting = sorted((-added(own), own) for own in map(sorted, groups))
     while waiting and len(best) < most:
         group = heapq.heappop(waiting)[1]
-        added = sum(map(weights.__getitem__, pairs := inner(group)))
-        if waiting and -added > waiting[0][0]:
-            heapq.heappush(waiting, (-added, group))
+        if waiting and (now := -added(group)) > waiting[0][0]:
+            heapq.heappush(waiting, (now, group))
             continue
-        weights |= dict.fromkeys(pairs, 0.0)
-        centrality = dict(graph.subgraph(group).degree(weight="weight"))
-        best.append(sorted(group, key=lambda item: -centrality[item]))
+        centrality = dict.fromkeys(group, 0.0)
+        for pair in combinations(group, 2):
+            left.pop(pair, 0)
+            for item in pair:
+                centrality[item] += weights.get(pair, 0)
+        best.append(sorted(group, key=centrality.__getitem__, reverse=True))
     return best
 
 
@@ -162,7 +164,7 @@ def other_shoppers() -> Iterator[str]:
 
 
 def planted() -> Iterator[str]:
-    yield f"| Baskets | Intents | `auto` | {PAPER} | {LOUVAIN} |"
+    yield f"| Baskets | Intents | `auto` | {PAPER} | {LEIDEN} |"
     yield "|---|---|---|---|---|"
     for size, intents in scaled([(20_000, 300), (200_000, 300), (100_000, 600)], [(5_000, 30)]):
         rows, truth = planted_shop(size, intents)
@@ -194,9 +196,9 @@ def substitutes() -> Iterator[str]:
     yield "|---|---|---|"
     for size, intents in scaled([(20_000, 300), (200_000, 300)], [(5_000, 30)]):
         rows, truth = planted_shop(size, intents)
-        branded, random = {own[1] for own in truth}, np.random.default_rng(0)
+        branded, chance = {own[1] for own in truth}, np.random.default_rng(0)
         shop = LocalClient(
-            [[f"{i}/{random.integers(3)}" if i in branded else i for i in row] for row in rows]
+            [[f"{i}/{chance.integers(3)}" if i in branded else i for i in row] for row in rows]
         )
         firsts = [
             [own.item.startswith(f"{item}/") for own in shop.substitutes(f"{item}/{brand}", 1)]

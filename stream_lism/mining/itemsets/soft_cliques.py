@@ -43,7 +43,7 @@ SHARED_TO_RESEED = 3
 # A published clique is regrown when that adds this much value, times the root of its size, or
 # when a member's mean tie has fallen to `LOST_TIE`. A new one needs `CLEAR_VALUE` for each member,
 # or a link that is strong by this margin.
-CLEAR_GAIN = 0.4
+CLEAR_GAIN = 0.33
 LOST_TIE = 0.25
 CLEAR_VALUE = 0.1
 CLEARLY_STRONG = 1.25
@@ -57,11 +57,13 @@ EXTRA_SIZE = 3
 def soft_cliques(
     ties: Ties, previous: Mapping[str, list[int]], max_size: int | None = None
 ) -> list["Clique"]:
-    """Revise the previous itemsets, given best first by id, then cover the links that are left."""
+    """Revise the previous itemsets, given by id, then cover the links that are left."""
     graph, revising = TieGraph(ties.matrix, max_size), TieGraph(ties.matrix, max_size)
     listing = _Listing(graph)
-    for id, members in previous.items():
-        if successor := _revised(revising, revising.clique(members, id)):
+    published = [graph.clique(members, id) for id, members in previous.items()]
+    # Those of most value go first, or a busy pair would regrow into a copy of one, and oust it.
+    for old in sorted(published, key=lambda clique: -clique.value(graph.ties)):
+        if successor := _revised(revising, old):
             revising.cover(successor)
             listing.offer(successor, NEW_SHARE_TO_STAY)
     _grow_from_seeds(graph, listing, ties, CLEAR_VALUE if previous else -np.inf)
