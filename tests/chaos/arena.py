@@ -1,12 +1,13 @@
-"""Three consumers and two workers on private servers, with a feed and a supervisor."""
+"""Three consumers and two workers on private servers, with two feeds and a supervisor."""
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
 from scripts.servers.kafka import Kafka
 from scripts.servers.redis import Redis
+from stream_lism.storage.redis.ledger.manifests import in_transit, read_manifests
 from tests.chaos.proxy import Proxy, Trap
-from tests.end_to_end.deployment import Deployment
+from tests.end_to_end.deployment import PATIENCE_SECONDS, Deployment
 
 ROLES = ["consume"] * 3 + ["worker"] * 2
 _TRICKLE = 20
@@ -24,6 +25,8 @@ class Arena(Deployment):
             super().__init__(folder, self.kafka.address, self.redis.url)
             self.push(servers.pop_all())
         self.shop, self.sent, self.trap = shop, 0, Trap()
+        self.web = f"{self.name}.web"
+        self.settings |= {"sources.tills.topic": self.input, "sources.web.topic": self.web}
         self.members = {}
         self.jobs = []
         self._module = module
@@ -33,6 +36,8 @@ class Arena(Deployment):
 
     def open(self):
         self.create_input()
+        self.admin.create_topics({self.web: {"num_partitions": 3}})
+        self.admin.wait_for_topics([self.web], timeout_ms=PATIENCE_SECONDS * 1000)
         for role in ROLES:
             self.revive(self.enter_context(closing(Proxy(self.redis.port, self.trap))), role)
         self.until_ready()
@@ -70,12 +75,18 @@ class Arena(Deployment):
         self.jobs.append(future := self._background.submit(job))
         return future
 
-    def feed(self, baskets=_TRICKLE):
+    def feed(self, baskets=_TRICKLE, *, closing=False):
+        """A fifth are web orders, whose edits and cancellations follow in later calls."""
         options = {"linger_ms": 10, "batch_size": 256 * 1024}
         self._producer = self._producer or self._feeding.enter_context(self.producer(**options))
-        messages = self.shop.messages(baskets, flaws=True)
+        online = max(0, baskets) // 5
+        orders = self.shop.web_messages(online, closing=closing)
+        receipts = [self._producer.send(self.web, value, key) for key, value in orders]
+        messages = self.shop.messages(baskets - online, flaws=True)
         self.send(messages, self._producer)
-        self.sent += len(messages)
+        for receipt in receipts:
+            receipt.get(timeout=0)
+        self.sent += len(messages) + len(orders)
 
     def stop_feeding(self):
         """The feed's own retries are not on trial, so it keeps out of a broker's restart."""
@@ -84,7 +95,9 @@ class Arena(Deployment):
 
     def backlog(self):
         """How many messages Kafka has and Redis has not."""
-        return self.sent - sum(self.offsets().values())
+        progress = {own.partition: own.progress for own in read_manifests(self.store)}
+        forwarded = in_transit({at: own.sent for at, own in progress.items()}, progress)
+        return self.sent - sum(own.offset for own in progress.values()) + forwarded
 
     def _clean_up(self):
         """The topics and keys end with the servers."""

@@ -57,7 +57,7 @@ def run(folder, baskets, kinds, seed, *, module="stream_lism", tell=lambda line:
                 f"{time.monotonic() - started:5.0f} s {number:4} {kind:29}"
                 f"{len(shop.tally):10,} sent {faults.strikes[-1].backlog:8,} waiting"
             )
-        arena.feed(baskets - len(shop.tally))
+        arena.feed(baskets - len(shop.tally), closing=True)
         faults.wake_all()
         arena.until_ready()
         arena.until(lambda: arena.backlog() == 0, "the consumers to catch up")
@@ -80,6 +80,8 @@ def run(folder, baskets, kinds, seed, *, module="stream_lism", tell=lambda line:
         "baskets": len(shop.tally),
         "distinct pairs": pairs,
         "bad messages": shop.bad_messages,
+        "edits": shop.edits,
+        "cancellations": shop.cancellations,
         "repeated deliveries": shop.repeats,
         "faults": len(faults.strikes),
         **{f"  {kind}": times for kind, times in Counter(kinds).most_common()},
