@@ -50,7 +50,11 @@ class Route:
     @property
     def mark(self) -> tuple[object, ...]:
         """What must stay the same for a counter to go on."""
-        return self.definition.epoch, self.definition.lineage, self.number(0), self.homes
+        return self.definition.epoch, self.definition.lineage, self.homes
+
+    @property
+    def numbers(self) -> range:
+        return range(self.number(0), self.number(self.topic.partitions))
 
     def number(self, partition: int) -> int:
         return self.definition.number(self.input.topic, partition)

@@ -19,14 +19,17 @@ class Delivery(NamedTuple):
 
 
 class Inbox:
-    """Reads on from where each partition's progress says. After any error, make a new one."""
+    """Reads on from where the progress of each partition of the ledger says.
+
+    After any error, make a new one.
+    """
 
     def __init__(self, broker: Broker, route: Route, progress: Mapping[int, Progress]) -> None:
         self._broker, self._route, self._name = broker, route, route.forwarding_topic
         self._topic = broker.ensure(self._name, route.homes)
         self._positions: dict[int, int] = {}
         for home, span in broker.spans(self._name).items():
-            if own := progress.get(home):
+            if own := progress.get(route.number(home)):
                 known = own.inbox_id == self._topic.id and own.inbox_offset <= span.end
                 self._positions[home] = max(span.start, own.inbox_offset if known else 0)
         self._reader = broker.reader(self._name, self._positions)
@@ -41,7 +44,7 @@ class Inbox:
                     place = f"offset {record.offset} of {self._name}, partition {home},"
                     own.append(Parcel.read(record.value or b"", place))
         return {
-            home: Delivery(own, self._topic.id, self._positions[home])
+            self._route.number(home): Delivery(own, self._topic.id, self._positions[home])
             for home, own in parcels.items()
         }
 
@@ -52,7 +55,8 @@ class Inbox:
     def drained(self) -> set[int]:
         """The partitions for which all that the topic holds has been polled."""
         spans = self._broker.spans(self._name)
-        return {at for at, span in spans.items() if self._positions.get(at, -1) >= span.end}
+        homes = (at for at, span in spans.items() if self._positions.get(at, -1) >= span.end)
+        return set(map(self._route.number, homes))
 
     def close(self) -> None:
         self._reader.close()

@@ -1,13 +1,12 @@
-"""One consumer's share of one input topic: polling it, and deciding when to write a partition."""
+"""One consumer's share of one input topic: what is polled of it, and when to write a partition."""
 
 import logging
 import math
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from stream_lism.model.errors import OutageError
 from stream_lism.model.records import Record
 from stream_lism.service import metrics
 from stream_lism.service.counting_context import CountingContext
@@ -40,7 +39,7 @@ class _Assigned:
 
 
 class TopicConsumer:
-    """A member of one topic's consumer group.
+    """The partitions of one topic that a consumer has, by their numbers in the ledger.
 
     `doubt` is called when the servers should be checked before anything more is counted.
     """
@@ -49,46 +48,57 @@ class TopicConsumer:
         self.route, self._name = route, route.input.topic
         self._shared, self._broker, self._doubt = shared, shared.broker, doubt
         self._settings = shared.settings
-        self._reader: GroupReader | None = None
         self._inbox: Inbox | None = None
         self._assigned: dict[int, _Assigned] = {}
-        self._generation = 0
         self._owed: dict[int, dict[int, int]] | None = None
 
     def counters(self) -> list[PartitionCounter]:
         return [own.counter for own in list(self._assigned.values())]
 
-    def follow(self, route: Route) -> None:
-        """Start again if the topic, the epoch or the way to an order's home is another."""
-        before, self.route = self.route, route
-        if route.topic != before.topic:
-            self.leave_group()
-        elif route.mark != before.mark:
-            self.forget()
+    def open_partitions(self, reader: GroupReader) -> bool:
+        """Take up newly assigned partitions from their stored offsets. False if there are none."""
+        if not (partitions := self._share(reader) - self._assigned.keys()):
+            return False
+        store, route, loaded = self._shared.store, self.route, {}
+        refuse_eviction(store)
+        self._close_inbox()
+        for at in sorted(partitions):
+            with self._reloading_if_superseded(at):
+                loaded[at] = open_partition(store, at, route.definition.epoch)
+        spans = self._broker.spans(self._name)
+        for at, stored in loaded.items() if self._is_same_topic() else ():
+            with self._reloading_if_superseded(at):
+                counter = PartitionCounter(self._shared, route, stored, spans[at - route.number(0)])
+                reader.seek(at, counter.offset)
+                self._assigned[at] = _Assigned(counter)
+                level = logging.DEBUG if self._shared.in_outage else logging.INFO
+                place = at, counter.offset, self._name
+                log.log(level, "counting partition %d from offset %d of %s", *place)
+        # A rebalance or an outage may have swallowed the last announcement.
+        reader.announce({at: own.counter.offset for at, own in self._assigned.items()})
+        # What was just loaded may belong to a rebuild under other settings.
+        self._doubt()
+        return True
 
-    def step(self, group: str, client_id: str, patience: float) -> bool:
-        """Poll, and write what is due. Returns whether there was anything to do."""
-        reader = self._reader = self._reader or self._broker.group_reader(
-            self._name, group, client_id
-        )
-        if unopened := reader.assigned() - self._assigned.keys():
-            self._open_partitions(reader, unopened)
-            return True
-        busy = self._poll_inbox()
-        busy |= self._poll(reader, 0 if busy else patience)
+    def take(self, reader: GroupReader, fetched: Mapping[int, Sequence[Record]]) -> bool:
+        """Hold polled records and parcels, and write those that are due. True if parcels came."""
+        now = time.monotonic()
+        for at, records in fetched.items():
+            if own := self._assigned.get(at):
+                own.pending_since = own.pending_since if own.pending else now
+                own.pending += records
+                own.pending_bytes += sum([len(record.value or b"") for record in records])
+        delivered = self._poll_inbox()
         self._write(reader, [at for at in self._assigned if self._is_due(reader, at)])
         self._receive([at for at, own in self._assigned.items() if self._is_delivery_due(own)])
-        return busy
+        return delivered
 
-    def flush(self) -> None:
-        if self._reader:
-            self._write(self._reader, [at for at, own in self._assigned.items() if own.pending])
-            self._receive([at for at, own in self._assigned.items() if own.delivery])
+    def flush(self, reader: GroupReader) -> None:
+        self._write(reader, [at for at, own in self._assigned.items() if own.pending])
+        self._receive([at for at, own in self._assigned.items() if own.delivery])
 
-    def maintain(self, deadline: float) -> int:
+    def maintain(self, reader: GroupReader, deadline: float) -> int:
         """Look after the partitions that have nothing to write. Returns the lag of them all."""
-        if not (reader := self._reader):
-            return 0
         idle = [at for at, own in self._assigned.items() if not own.pending]
         # A position also moves past transaction markers and aborted records.
         self._write(
@@ -104,21 +114,21 @@ class TopicConsumer:
                     own.counter.merge_some(quiet_since=time.time() - _QUIET_DAY_SECONDS)
         return lag
 
-    def has_reached(self, targets: dict[int, int]) -> bool:
-        """Whether every partition, ours or not, has stored all that came before its target."""
-        reader = self._reader
-        if not (reader and self._generation) or reader.assigned() != self._assigned.keys():
+    def has_reached(self, reader: GroupReader, ends: dict[int, int]) -> bool:
+        """Whether every partition, ours or not, has stored all that came before its end."""
+        targets = {self.route.number(at): end for at, end in ends.items()}
+        if self._share(reader) != self._assigned.keys():
             return False
         if any(own.counter.offset < targets.get(at, 0) for at, own in self._assigned.items()):
             return False
         progress = self._progress()
         for at, target in targets.items():
-            own = progress.get(self.route.number(at), Progress())
+            own = progress.get(at, Progress())
             if not own.is_of(self.route.topic.id) or own.offset < target:
                 return False
         # What is forwarded from now on came later, and a busy feed would never leave off.
         if self._owed is None:
-            self._owed = {number: own.sent for number, own in progress.items()}
+            self._owed = {at: own.sent for at, own in progress.items()}
         if waiting := in_transit(self._owed, progress):
             self._watch_inbox(progress)
         return not waiting
@@ -137,55 +147,8 @@ class TopicConsumer:
         self._shared.forget()
         self._doubt()
 
-    def leave_group(self) -> None:
-        reader, self._reader, self._generation = self._reader, None, 0
-        self.forget()
-        if reader:
-            with suppress(OutageError):
-                reader.close()
-
-    def _open_partitions(self, reader: GroupReader, partitions: set[int]) -> None:
-        store, route, loaded = self._shared.store, self.route, {}
-        refuse_eviction(store)
-        self._close_inbox()
-        for at in sorted(partitions):
-            with self._reloading_if_superseded(at):
-                loaded[at] = open_partition(store, route.number(at), route.definition.epoch)
-        spans = self._broker.spans(self._name)
-        for at, stored in loaded.items() if self._is_same_topic() else ():
-            with self._reloading_if_superseded(at):
-                counter = PartitionCounter(self._shared, route, stored, spans[at])
-                reader.seek(at, counter.offset)
-                self._assigned[at] = _Assigned(counter)
-                level = logging.DEBUG if self._shared.in_outage else logging.INFO
-                log.log(
-                    level,
-                    "counting partition %d from offset %d of %s",
-                    at,
-                    counter.offset,
-                    self._name,
-                )
-        # A rebalance or an outage may have swallowed the last announcement.
-        reader.announce({at: own.counter.offset for at, own in self._assigned.items()})
-        # What was just loaded may belong to a rebuild under other settings.
-        self._doubt()
-
-    def _poll(self, reader: GroupReader, patience: float) -> bool:
-        try:
-            fetched = reader.poll(patience)
-        except OutageError:
-            self.leave_group()
-            raise
-        if reader.generation != self._generation:
-            self._generation = reader.generation
-            self.forget()
-        now = time.monotonic()
-        for at, records in fetched.items():
-            if own := self._assigned.get(at):
-                own.pending_since = own.pending_since if own.pending else now
-                own.pending += records
-                own.pending_bytes += sum([len(record.value or b"") for record in records])
-        return bool(fetched)
+    def _share(self, reader: GroupReader) -> set[int]:
+        return reader.assigned().intersection(self.route.numbers)
 
     def _poll_inbox(self) -> bool:
         deliveries = self._inbox.poll(0) if self._inbox else {}
@@ -240,7 +203,7 @@ class TopicConsumer:
     def _watch_inbox(self, progress: dict[int, Progress]) -> int:
         """Read the forwarding topic once Redis says that it is in use. Returns what is awaited."""
         sent = {
-            at: {sender: own.sent.get(self.route.number(at), 0) for sender, own in progress.items()}
+            at: {sender: own.sent.get(at, 0) for sender, own in progress.items()}
             for at in self._assigned
         }
         awaited = {at: own.counter.awaits(sent[at]) for at, own in self._assigned.items()}
@@ -265,8 +228,7 @@ class TopicConsumer:
             inbox.close()
 
     def _progress(self) -> dict[int, Progress]:
-        numbers = list(map(self.route.number, range(self.route.topic.partitions)))
-        return glance_at(self._shared.store, numbers, self.route.definition.epoch)
+        return glance_at(self._shared.store, self.route.numbers, self.route.definition.epoch)
 
     def _is_same_topic(self) -> bool:
         same = self._broker.describe(self._name) == self.route.topic

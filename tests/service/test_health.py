@@ -135,7 +135,7 @@ def test_a_partition_that_some_other_program_holds_shows_as_lag_and_a_warning():
     service = Service(partitions=2)
     service.send(*intents(10), partition=0)
     service.send(*intents(7), partition=1)
-    service.broker.group_reader(service.topic, service.topic, "somebody else")
+    service.broker.group_reader({service.topic: 0}, service.topic, "somebody else")
     with RoleRunner([service.consumer(), worker_of(service)]):
         status = until(service, lambda own: own.uncounted_partitions == (0,) and own.baskets)
         assert (status.state, status.baskets, status.lag) == ("down", 7, 10)

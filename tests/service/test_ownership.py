@@ -58,7 +58,7 @@ def test_a_deployment_with_no_id_yet_keeps_its_group_and_its_place(fake):
     fake.send(*intents(10))
     fake.consume()
     fake.store.redis.delete(fake.store.keys.deployment, fake.store.keys.roles)
-    fake.broker.group_reader(fake.topic, fake.topic, "stream-lism")
+    fake.broker.group_reader({fake.topic: 0}, fake.topic, "stream-lism")
     consumer = fake.consumer()
     consumer.start()
     assert consumer.ownership.group == fake.topic

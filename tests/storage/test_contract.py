@@ -50,7 +50,7 @@ def test_a_newer_transactional_writer_fences_the_older(service):
 
 def test_a_group_member_is_silent_until_it_seeks(service):
     service.send(b"a", b"b", b"c")
-    with closing(service.broker.group_reader(service.topic, service.topic)) as reader:
+    with closing(service.broker.group_reader({service.topic: 0}, service.topic)) as reader:
         while not reader.assigned():
             assert not reader.poll(0.1)
         assert not reader.poll(0.3)

@@ -144,7 +144,7 @@ def test_a_consumer_whose_first_request_for_partitions_is_lost_asks_again(real, 
         return request
 
     monkeypatch.setattr(ClusterMetadata, "metadata_request", forgetful)
-    with closing(real.broker.group_reader(real.topic, real.topic)) as reader:
+    with closing(real.broker.group_reader({real.topic: 0}, real.topic)) as reader:
         wait_until(lambda: reader.poll(0.1) or reader.generation, "an assignment", 60)
         assert reader.assigned() == {0}
 
@@ -152,7 +152,7 @@ def test_a_consumer_whose_first_request_for_partitions_is_lost_asks_again(real, 
 def test_a_join_that_never_ends_is_an_outage(real, monkeypatch):
     real.broker.ensure(real.topic)
     monkeypatch.setattr(readers, "_JOIN_PATIENCE_SECONDS", -60)
-    with closing(real.broker.group_reader(real.topic, real.topic)) as reader:
+    with closing(real.broker.group_reader({real.topic: 0}, real.topic)) as reader:
         monkeypatch.setattr(reader._client, "poll", lambda timeout: {})
         with pytest.raises(OutageError, match=f"join the group {real.topic}"):
             reader.poll(0)

@@ -129,7 +129,10 @@ class Broker(Protocol):
     def spans(self, topic: str) -> dict[int, Span]:
         """Each partition's span; none if the topic is missing."""
 
-    def group_reader(self, topic: str, group: str, client_id: str = "") -> GroupReader: ...
+    def group_reader(
+        self, topics: Mapping[str, int], group: str, client_id: str = ""
+    ) -> GroupReader:
+        """The reader numbers each topic's partitions from the number that `topics` gives it."""
 
     def reader(self, topic: str, starts: Mapping[int, int] | None = None) -> TopicReader:
         """Read the given partitions from the given offsets; by default, all from their start."""

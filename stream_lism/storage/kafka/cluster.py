@@ -125,8 +125,10 @@ class KafkaBroker:
             )
         return {at.partition: Span(starts[at].offset, ends[at].offset) for at in partitions}
 
-    def group_reader(self, topic: str, group: str, client_id: str = "") -> KafkaGroupReader:
-        return KafkaGroupReader(self._settings, topic, group, client_id)
+    def group_reader(
+        self, topics: Mapping[str, int], group: str, client_id: str = ""
+    ) -> KafkaGroupReader:
+        return KafkaGroupReader(self._settings, topics, group, client_id)
 
     def reader(self, topic: str, starts: Mapping[int, int] | None = None) -> KafkaTopicReader:
         spans = self.spans(topic)

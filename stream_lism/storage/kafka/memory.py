@@ -58,8 +58,10 @@ class MemoryBroker:
         with self.changed:
             return {at: Span(log.start, log.end) for at, log in enumerate(self.logs(topic))}
 
-    def group_reader(self, topic: str, group: str, client_id: str = "") -> "_GroupReader":
-        return _GroupReader(self, topic, self.groups[group], client_id)
+    def group_reader(
+        self, topics: Mapping[str, int], group: str, client_id: str = ""
+    ) -> "_GroupReader":
+        return _GroupReader(self, topics, self.groups[group], client_id)
 
     def reader(self, topic: str, starts: Mapping[int, int] | None = None) -> "_TopicReader":
         return _TopicReader(self, topic, starts)
@@ -83,11 +85,17 @@ class MemoryBroker:
     def logs(self, topic: str) -> list[_Log]:
         return self._topics.get(topic, ("", []))[1]
 
-    def fetch(self, topic: str, positions: dict[int, int], wait: float) -> dict[int, list[Record]]:
+    def numbered(self, topics: Mapping[str, int]) -> dict[int, _Log]:
+        """Each topic's logs, numbered from the number that it is given."""
+        return {at: log for name in topics for at, log in enumerate(self.logs(name), topics[name])}
+
+    def fetch(
+        self, topics: Mapping[str, int], positions: dict[int, int], wait: float
+    ) -> dict[int, list[Record]]:
         """The records at `positions`, which move past them."""
 
         def ready() -> dict[int, _Log]:
-            logs = enumerate(self.logs(topic))
+            logs = self.numbered(topics).items()
             return {at: log for at, log in logs if positions.get(at, log.end) != log.end}
 
         with self.changed:
@@ -103,10 +111,14 @@ class MemoryBroker:
 
 class _GroupReader:
     def __init__(
-        self, broker: MemoryBroker, topic: str, members: "list[_GroupReader]", client_id: str
+        self,
+        broker: MemoryBroker,
+        topics: Mapping[str, int],
+        members: "list[_GroupReader]",
+        client_id: str,
     ) -> None:
         self.generation, self.client_id = 0, client_id
-        self._broker, self._topic, self._members = broker, topic, members
+        self._broker, self._topics, self._members = broker, topics, members
         self._assigned: set[int] = set()
         self._positions: dict[int, int] = {}
         members.append(self)
@@ -118,20 +130,20 @@ class _GroupReader:
         self._positions[partition] = offset
 
     def poll(self, timeout_seconds: float) -> dict[int, list[Record]]:
-        members, partitions = list(self._members), len(self._broker.logs(self._topic))
-        share = set(range(members.index(self), partitions, len(members)))
+        members, partitions = list(self._members), list(self._broker.numbered(self._topics))
+        share = set(partitions[members.index(self) :: len(members)])
         if share != self._assigned:
             self._assigned, self._positions = share, {}
             self.generation += 1
             return {}
-        return self._broker.fetch(self._topic, self._positions, timeout_seconds)
+        return self._broker.fetch(self._topics, self._positions, timeout_seconds)
 
     def position(self, partition: int) -> int:
         return self._positions[partition]
 
     def end(self, partition: int) -> int | None:
-        span = self._broker.spans(self._topic).get(partition)
-        return span.end if span else None
+        log = self._broker.numbered(self._topics).get(partition)
+        return log.end if log else None
 
     def announce(self, offsets: Mapping[int, int]) -> None:
         """Nothing monitors an in-process group."""
@@ -147,7 +159,7 @@ class _TopicReader:
         self._positions = dict(starts or {at: span.start for at, span in self._spans.items()})
 
     def poll(self, timeout_seconds: float) -> list[Record]:
-        fetched = self._broker.fetch(self._topic, self._positions, timeout_seconds)
+        fetched = self._broker.fetch({self._topic: 0}, self._positions, timeout_seconds)
         return list(itertools.chain.from_iterable(fetched.values()))
 
     def at_end(self) -> bool:

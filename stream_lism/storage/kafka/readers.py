@@ -27,9 +27,11 @@ _JOIN_PATIENCE_SECONDS = 60
 
 
 class KafkaGroupReader(ConsumerRebalanceListener):
-    def __init__(self, settings: KafkaSettings, topic: str, group: str, client_id: str) -> None:
+    def __init__(
+        self, settings: KafkaSettings, topics: Mapping[str, int], group: str, client_id: str
+    ) -> None:
         self.generation = 0
-        self._topic = topic
+        self._firsts = dict(topics)
         self._joining, self._last_member = True, time.monotonic()
         self._group, self._patience = (
             group,
@@ -47,7 +49,7 @@ class KafkaGroupReader(ConsumerRebalanceListener):
                 heartbeat_interval_ms=min(1_000, session_ms // 4),
                 **READER_OPTIONS,
             )
-            self._client.subscribe([topic], listener=self)
+            self._client.subscribe(list(topics), listener=self)
 
     def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
         self._joining, self._announced = True, {}
@@ -68,7 +70,7 @@ class KafkaGroupReader(ConsumerRebalanceListener):
         self.generation += 1
 
     def assigned(self) -> set[int]:
-        return set() if self._joining else {own.partition for own in self._client.assignment()}
+        return set() if self._joining else set(map(self._number, self._client.assignment()))
 
     def seek(self, partition: int, offset: int) -> None:
         self._client.seek(self._named(partition), offset)
@@ -85,7 +87,7 @@ class KafkaGroupReader(ConsumerRebalanceListener):
                     fetched = self._client.poll(_JOINING_POLL_MS)
         if self._joining and time.monotonic() - self._last_member > self._patience:
             raise OutageError(f"Kafka has not let this consumer join the group {self._group}")
-        return {own.partition: records for own, records in fetched.items()}
+        return {self._number(own): records for own, records in fetched.items()}
 
     def position(self, partition: int) -> int:
         return _position(self._client, self._named(partition))
@@ -108,7 +110,11 @@ class KafkaGroupReader(ConsumerRebalanceListener):
             self._client.close(autocommit=False, timeout_ms=2_000)
 
     def _named(self, partition: int) -> TopicPartition:
-        return TopicPartition(self._topic, partition)
+        first, topic = max((own, name) for name, own in self._firsts.items() if own <= partition)
+        return TopicPartition(topic, partition - first)
+
+    def _number(self, named: TopicPartition) -> int:
+        return int(self._firsts[named.topic] + named.partition)
 
 
 class KafkaTopicReader:
