@@ -57,6 +57,7 @@ def test_the_same_baskets_in_every_layout(read, text):
         "1,2,3\n2,3\n1,4\n3,4,5\n1,2\n2,5\n",
         "jam,tea\n" * 30,
         "x,y\nx,z\nn,y\n",
+        "country,family\nlove\nspy,war,zoo\n",
     ],
 )
 def test_a_first_basket_is_not_taken_for_a_header_nor_an_item_for_an_id(read, text):

@@ -160,3 +160,25 @@ keys = st.sampled_from(["order", "item", "products", "qty", "date", "name"])
 def test_any_json_gives_baskets_or_an_input_error(read, entries):
     with suppress(InputError):
         assert read(json_lines(entries), "any.jsonl").baskets.sizes.min() > 0
+
+
+HEADINGS = "order,item,sku,name,qty,price,total,date,day,customer,store,location,status,event,void"
+HEADINGS += ",cancelled,version,line_id,parent_line_id,category,qty_canceled,items,zeta,eta,id"
+CELLS = ["", "", "0", "1", "1", "2", "3", "1,5", "NA", "tea", "jam", "Tip", "view", "purchase"]
+CELLS += ["void", "2026-03-01", "Guest", "a|b", '[{"sku": "a"}]', '{"a": 1}', "-1"]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_any_table_of_known_headers_gives_baskets_or_an_input_error(read, seed):
+    rng = random.Random(seed)
+    read_some = 0
+    for _ in range(100):
+        header = ["order", "item"][: rng.randrange(4)] + rng.sample(HEADINGS.split(",")[2:], 5)
+        pools = [rng.sample(CELLS, rng.randrange(1, 5)) for _ in header]
+        rows = [list(map(rng.choice, pools)) for _ in range(rng.randrange(1, 12))]
+        with suppress(InputError):
+            baskets = read(as_csv([header, *rows]), all_rows=rng.random() < 0.2).baskets
+            assert baskets.sizes.min() > 0
+            assert baskets.amounts is None or len(baskets.amounts) == len(baskets.members)
+            read_some += 1
+    assert read_some > 10

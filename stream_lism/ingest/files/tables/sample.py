@@ -9,7 +9,7 @@ from functools import cached_property
 from stream_lism.ingest.files.input_file import MAX_COLUMNS
 from stream_lism.ingest.files.tables.cells import FLAGS, Kind, kind_of, quoted, text_of, usual_kind
 from stream_lism.ingest.files.tables.profiles import ColumnProfile
-from stream_lism.ingest.files.tables.roles import has_role, plain
+from stream_lism.ingest.files.tables.roles import ColumnRole, has_role, plain, roles_of
 from stream_lism.ingest.files.tables.table import Body, Row, Table
 from stream_lism.model.errors import InputError
 from stream_lism.settings.files import FileSettings
@@ -24,6 +24,7 @@ TextRow = tuple[int, Texts]
 
 _NUMBERED = re.compile(r"(\D*)(\d{1,6})")
 _SLOT_STEMS = {"", "item", "product", "article", "sku", "v", "x", "col", "column", "unnamed"}
+_TELLING_ROLES = {ColumnRole[name] for name in ("ID", "ITEM", "NAME", "LIST", "CUSTOMER", "DATE")}
 _REMARK = re.compile(r"# .*|sep=.?|```\w*|.*:")
 
 
@@ -169,7 +170,9 @@ def _header_position(rows: list[Texts], settings: FileSettings) -> int | None:
     names = _filled(rows[best])
     if (known[best] >= 2 or known[best] == len(names)) and _is_new(names, rows[best + 1 :]):
         ragged = _is_ragged(rows[best + 1 :])
-        if best == 0 or best in full or not ragged or known[best] == len(names) > 1:
+        # Above ragged rows, words such as "family" and "country" may as well be a basket.
+        telling = any(roles_of(name).keys() & _TELLING_ROLES for name in names)
+        if not ragged or (telling and (best == 0 or best in full or known[best] == len(names) > 1)):
             return best
     for at in full[:2]:
         if _heads_slots(rows[at], rows[at + 1 :]):

@@ -27,6 +27,7 @@ _STRING = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _QUOTED_LIST = re.compile(rf"[\[({{](?:{_STRING},? ?)*[\])}}]")
 _MARKUP = re.compile(r"""["']\s*(:|=>)|</?\w+[ />]|^[aisO]:\d+(:|$)|^\[.*,.*\]$|^\(['"].""")
 _FIELD = re.compile(r"([^:=]{2,30})[:=]")
+_KEY_ROLES = {ColumnRole.ID, ColumnRole.CUSTOMER, ColumnRole.STORE, ColumnRole.TILL}
 _LINE_ROLES = {ColumnRole.ITEM, ColumnRole.QUANTITY, ColumnRole.PRICE, ColumnRole.AMOUNT}
 
 
@@ -41,7 +42,9 @@ def one_hot_columns(sample: TableSample, *, certain: bool) -> list[int]:
         flagged = sum(seen for cell, seen in cells.items() if cell in FLAGS)
         if not cells:
             empty.append(at)
-        elif flagged >= cells.total() * 0.9 and not (has_role(name) and at == 0):
+        elif flagged >= cells.total() * 0.9 and not (
+            at == 0 and roles_of(name).keys() & _KEY_ROLES
+        ):
             flags.append(at)
         elif has_role(name):
             continue
