@@ -83,6 +83,16 @@ def test_it_opens_on_missions_each_with_its_size_and_detail(either):
     expect(either.locator(".row").first).to_contain_text("Acme")
 
 
+def test_a_page_opened_before_the_first_results_moves_to_the_missions(page, empty_shop, tmp_path):
+    page.goto(empty_shop.address)
+    expect(page.get_by_text("No results yet")).to_be_visible()
+    catalogue = {"path": write_catalogue(tmp_path / "products.csv")}
+    empty_shop.settings = empty_shop.settings.updated(catalogue=catalogue)
+    empty_shop.send(ORDERS[:1500])
+    empty_shop.publish()
+    expect(page.locator(".statement")).to_contain_text("by product type")
+
+
 def test_trends_show_what_rises_and_falls(either):
     either.get_by_role("link", name="Trends").click()
     expect(either.locator("section.rising .line")).to_contain_text("Quiche")

@@ -5,6 +5,7 @@ import { counted, day, decimal, month, percent } from "./format.js";
 
 const MOST_NODES = 10;
 const LINKS_PER_NODE = 2;
+const SMOOTHED_BASKETS = 15;
 const MOST_MONTH_LABELS = 7;
 // A week with less than this share of a usual week's baskets says too little to be drawn.
 const THIN_WEEK = 0.2;
@@ -31,9 +32,14 @@ export function sparkline(series) {
   const weeks = series ? weeksOf(series).filter(({ thin }) => !thin) : [];
   if (weeks.length < 2) return h("span.spark");
   const top = highest(weeks);
-  // At this size the noise of single weeks would hide the shape.
-  const near = (i, step) => (weeks[i + step] ?? weeks[i]).share;
-  const shares = weeks.map((_, i) => near(i, -1) + 2 * near(i, 0) + near(i, 1));
+  // The noise of single weeks would look like seasons, so fewer baskets get more smoothing.
+  const usual = weeks.reduce((sum, { reach }) => sum + reach, 0) / weeks.length;
+  const span = Math.min(Math.max(SMOOTHED_BASKETS / usual, 2), Math.max(weeks.length / 6, 2));
+  const shares = weeks.map((_, at) => {
+    const weights = weeks.map((_, other) => Math.max(span - Math.abs(other - at), 0));
+    const total = weights.reduce((sum, weight) => sum + weight);
+    return weeks.reduce((sum, { share }, other) => sum + (share * weights[other]) / total, 0);
+  });
   const most = Math.max(...shares) || 1;
   const point = (share, i) => [(100 * i) / (shares.length - 1), 29 - (28 * share) / most];
   const points = shares.flatMap(point).map(decimal).join(" ");

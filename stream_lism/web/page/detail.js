@@ -163,7 +163,7 @@ function itemView([{ items }, related, substitutes, page], live) {
       tableOf(
         related,
         "partners",
-        ["Item", "Attach rate", "Against chance"],
+        ["Item", "Attach rate", "Against usual"],
         (other) => (other.lift === null ? ["", ""] : [parts.rate(other.attach), times(other.lift)]),
         "Nothing stands out.",
       ),

@@ -4,7 +4,7 @@ import { h, redraw } from "./dom.js";
 import { duration, number, sentence, time } from "./format.js";
 import { disclosure, facts, notes } from "./parts.js";
 
-const WELL = { live: "Live", quiet: "Up to date", finished: "Finished" };
+const WELL = { live: "Live", quiet: "Live, quiet", finished: "Finished" };
 const STOPPED = {
   kafka: "The sales feed cannot be reached",
   consumer: "New baskets are not being counted",
@@ -60,7 +60,10 @@ export function healthStrip() {
       ]),
     );
     if (status.state in WELL) {
-      const warning = warnings.length > 0 && "The service has a warning for whoever runs it.";
+      const warning =
+        status.baskets > 0 &&
+        warnings.length > 0 &&
+        "The service has a warning for whoever runs it.";
       signal(
         snapshot ? "well" : "stale",
         snapshot ? WELL[status.state] : "Waiting",

@@ -9,6 +9,7 @@ import * as parts from "./parts.js";
 import { amend, current, go, link, scopeOf, toItemset } from "./route.js";
 
 const PAGE_SIZE = 50;
+const MOST_NEWS = 100;
 const LINE_CHARACTERS = 50;
 const ORDERS = {
   rank: "By rank",
@@ -129,14 +130,15 @@ function chooser(label, field, options, usual) {
   return h("select", { "aria-label": label, onchange }, Object.entries(options).map(option));
 }
 
-/** What the newest snapshot did to each itemset. In the first one all is new, so nothing is. */
+/** What the newest snapshot did to each itemset. Where it did much, no one row stands out. */
 async function latestNews(source) {
   const [{ version, changes, scope }, shown] = [
     await source.ask("changes"),
     await source.snapshot(),
   ];
-  const applies = version > 1 && JSON.stringify(scope) === JSON.stringify(shown.scope);
+  const applies = JSON.stringify(scope) === JSON.stringify(shown.scope);
   const latest = applies ? changes.filter((change) => change.version === version) : [];
+  if (latest.length > Math.min(shown.itemsets / 2, MOST_NEWS)) return new Map();
   return new Map(latest.map((change) => [change.itemset.id, change.kind]));
 }
 
@@ -167,7 +169,7 @@ export function itemsetsView(source) {
 
   let drawn = null; // The query and scope whose answer is on the screen.
   let before = null;
-  let standIn = null; // The itemset shown while the address names none: the first row when drawn.
+  let standIn = null; // The itemset shown while the address names none: the first row, as a rule.
   let weekly = { scope: null, series: new Map() };
   let chosen = { set: current().get("set"), item: current().get("item") };
   let lastOpened = null;
@@ -195,7 +197,8 @@ export function itemsetsView(source) {
       drawn,
       { query, key: JSON.stringify([query, scopeOf(current())]), itemsets },
     ];
-    if (drawn.key !== before?.key || !standIn) standIn = itemsets[0]?.id;
+    const inUse = detail.element.scrollTop > 0 || detail.element.matches(":hover, :focus-within");
+    if (drawn.key !== before?.key || !standIn || !inUse) standIn = itemsets[0]?.id;
     const known = {
       reach: true,
       shoppers: itemsets.some(({ shoppers, reach }) => shoppers && shoppers !== reach),

@@ -30,7 +30,9 @@ async def status(request: Request) -> Reply:
 @router.get("/choices", responses=described(ScopeChoices))
 def choices(request: Request) -> Reply:
     """The levels, views, attributes and days that a scope can choose from."""
-    return Reply(request.app.state.client.choices())
+    client: Client = request.app.state.client
+    client.snapshot()  # Until there is one, the choices are unknown rather than empty.
+    return Reply(client.choices())
 
 
 @router.get("/events", response_class=EventSourceResponse)
