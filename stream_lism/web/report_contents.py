@@ -15,8 +15,8 @@ from stream_lism.web.listing import SORT_KEYS, Listing, strongest_pairs
 from stream_lism.web.replies import Stated
 
 MOST_ITEMSETS = 20_000
-# Only this many of the best get pairs, a bundle and comparisons, which keeps the file small.
-MOST_ANALYSED = 200
+# Pairs, bundles and comparisons take time: they are for the best of the first level and the second.
+MOST_ANALYSED = 200, 50
 MOST_SERIES = 2_000
 MOST_NEIGHBOURS = 10
 MOST_ATTRIBUTES = 3
@@ -32,7 +32,10 @@ def report_contents(answers: Answers, top: int | None) -> Contents:
         levels.insert(0, answers.scoped(level=choices.mission_level))
     attributes = list(choices.attributes)[:MOST_ATTRIBUTES]
     groupings = attributes + (["weekday", "month"] if choices.first_day else [])
-    contents = [_level(each, choices, groupings, top) for each in levels]
+    contents = [
+        _level(each, groupings, top, most)
+        for each, most in zip(levels, MOST_ANALYSED, strict=False)
+    ]
     offered = ScopeChoices(
         levels=tuple(level["name"] for level in contents),
         first_day=choices.first_day,
@@ -41,14 +44,12 @@ def report_contents(answers: Answers, top: int | None) -> Contents:
     return {"levels": contents, "choices": asdict(offered) | {"comparable": attributes}}
 
 
-def _level(
-    answers: Answers, choices: ScopeChoices, groupings: list[str], top: int | None
-) -> Contents:
+def _level(answers: Answers, groupings: list[str], top: int | None, analysed: int) -> Contents:
     info, stated = answers.snapshot(), Stated.of(answers)
     found = answers.itemsets(top=min(top or MOST_ITEMSETS, MOST_ITEMSETS))
     listing, notes = Listing(info, found), list(found.notes)
-    if len(found) > MOST_ANALYSED:
-        notes.append(f"Pairs, bundles and comparisons are given for the first {MOST_ANALYSED}.")
+    if len(found) > analysed:
+        notes.append(f"Pairs, bundles and comparisons are given for the first {analysed}.")
     header, *rows = listing.csv_lines(range(len(found)), stated)
     return {
         "name": ",".join(stated.scope.level) or ITEM_LEVEL,
@@ -57,10 +58,14 @@ def _level(
         "orders": {order: listing.order(order) for order in SORT_KEYS},
         "links": [_links(answers, itemset) for itemset in found],
         "items": _items(answers, found),
-        "analyses": _analyses(answers, found[:MOST_ANALYSED], groupings),
+        "analyses": _analyses(answers, found[:analysed], groupings),
         "csv_header": "\N{BYTE ORDER MARK}" + header,
         "csv_rows": rows,
-        **(_over_time(answers, listing) if choices.first_day and found else {"series": []}),
+        **(
+            _over_time(answers, listing)
+            if found and answers.choices().first_day
+            else {"series": []}
+        ),
     }
 
 

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.slow
 # The elements whose text is cut short, or runs off the side of the screen.
 CUT = """() => [...document.querySelectorAll("body *")]
     .filter((each) => each.checkVisibility({visibilityProperty: true}))
-    .filter((each) => !each.closest("svg, select, .cell small, .months"))
+    .filter((each) => !each.closest("svg, select, .cell small, .unseen, .months"))
     .filter((each) => each.getBoundingClientRect().right > innerWidth + 1
         || getComputedStyle(each).overflowX !== "visible"
             && each.scrollWidth > each.clientWidth + 1)

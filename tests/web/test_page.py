@@ -1,8 +1,10 @@
 import csv
 
 import pytest
+from msgspec.structs import replace
 from playwright.sync_api import expect
 
+from stream_lism.model.results import Presence
 from stream_lism.settings.web import WebSettings
 from stream_lism.web.report import write_report
 from stream_lism.web.server import running
@@ -172,6 +174,18 @@ def test_waiting_outage_and_disconnection_say_so_and_pass(page, empty_shop):
         expect(page.locator(".light")).to_have_attribute("data-state", "well")
     expect(page.locator(".banner")).to_contain_text("The server is not answering")
     expect(page.locator(".row")).to_have_count(50)
+
+
+def test_kafka_being_away_is_told_with_the_operators_words_behind_a_link(page, shop, monkeypatch):
+    away = Presence("away", 1_700_000_000)
+    status = replace(shop.client.status(), state="down", kafka=away, warnings=("no broker",))
+    monkeypatch.setattr(shop.client, "status", lambda: status)
+    page.goto(shop.address)
+    expect(page.locator(".light summary")).to_have_text("Going stale")
+    expect(page.locator(".banner")).to_contain_text("The sales feed cannot be reached (since 1")
+    expect(page.get_by_text("No broker")).to_be_hidden()
+    page.locator(".banner summary").click()
+    expect(page.get_by_text("No broker")).to_be_visible()
 
 
 def test_one_lost_request_is_made_again(page, shop):

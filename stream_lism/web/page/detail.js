@@ -205,7 +205,11 @@ export function detailPanel(source) {
       source.ask("itemsets", { item, limit: MOST_ITEMSETS }),
     ]);
   const loadItemset = (id) => Promise.all([source.ask("itemset", { id }), source.snapshot()]);
-  const retired = h("p.alert", { role: "status", hidden: true }, "This mission has been retired.");
+  const retired = h(
+    "p.alert",
+    { role: "status", hidden: true },
+    "This mission has been retired, or replaced.",
+  );
   const top = parts.panel(
     "div.stack",
     ({ set, item }) => (set ? loadItemset(set) : loadItem(item)),

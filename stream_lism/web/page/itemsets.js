@@ -1,16 +1,15 @@
 // The ranked list with its search, order, pages and export, beside the detail of one row.
 
-import { sparkline } from "./charts.js";
 import { detailPanel } from "./detail.js";
 import { byKey, download, h, redraw, redrawInPlace } from "./dom.js";
-import { compact, number } from "./format.js";
+import { number } from "./format.js";
 import * as names from "./names.js";
 import * as parts from "./parts.js";
-import { amend, current, go, link, scopeOf, toItemset } from "./route.js";
+import { amend, current, go, link, scopeOf } from "./route.js";
+import { columnHeads, knownFigures, row } from "./rows.js";
 
 const PAGE_SIZE = 50;
 const MOST_NEWS = 100;
-const LINE_CHARACTERS = 50;
 const ORDERS = {
   rank: "By rank",
   reach: "By reach",
@@ -21,12 +20,6 @@ const ORDERS = {
   name: "By name",
 };
 const KINDS = { "": "All kinds", mission: "Missions", range: "Ranges" };
-const NEWS = { added: "New", changed: "Changed" };
-const FIGURES = {
-  reach: ["Reach", "The baskets that hold two of its items, or three if it has more than five"],
-  shoppers: ["Shoppers", "The different shoppers behind those baskets"],
-  revenue: ["Revenue", "What its items sold for in those baskets"],
-};
 
 const among = (options, value, otherwise) => (Object.hasOwn(options, value) ? value : otherwise);
 
@@ -40,55 +33,6 @@ function queryOf(route) {
     offset: (page - 1) * PAGE_SIZE,
     limit: PAGE_SIZE,
   };
-}
-
-/** The members that show why a search found an itemset, or else a few that its name leaves out. */
-function others(itemset, words) {
-  const members = names.members(itemset);
-  const finds = (word) =>
-    members.find(({ item, name }) => names.matches(`${name}\n${item}`, [word]));
-  const found = words.filter((word) => !names.matches(itemset.name, [word])).map(finds);
-  let room = LINE_CHARACTERS - (itemset.seasonal ? 12 : 0);
-  const isNew = ({ name }) => !itemset.name.includes(name.split(", ")[0]);
-  const fitting = members.filter(isNew).filter(({ name }) => (room -= name.length + 3) >= -3);
-  const show = names.namer(members);
-  const shown = found.length ? [...new Set(found)].filter(Boolean) : fitting;
-  return shown.map((member, i) => [i > 0 && " · ", show(member, words)]);
-}
-
-function row(itemset, rank, { open, words, figures, series, news }) {
-  const figure = (name) =>
-    h(
-      "span.cell",
-      {},
-      compact(itemset[name] ?? 0),
-      h("small", {}, ` ${name === "reach" ? "baskets" : name}`),
-    );
-  return link(
-    "a.row",
-    toItemset(itemset.id),
-    { "data-key": itemset.id, "aria-current": itemset.id === open && "true" },
-    h("span.rank", {}, number(rank)),
-    h(
-      "span.what",
-      {},
-      h("span.title", {}, names.title(itemset, words)),
-      h(
-        "span.others",
-        {},
-        parts.kindBadges(itemset),
-        NEWS[news.get(itemset.id)] && parts.badge(news.get(itemset.id), NEWS[news.get(itemset.id)]),
-        others(itemset, words),
-      ),
-    ),
-    h("span.cells", {}, figures.map(figure), series && sparkline(series.get(itemset.id))),
-  );
-}
-
-function columnHeads({ figures, series }) {
-  const head = (name) => h("span.cell", { title: FIGURES[name][1] }, FIGURES[name][0]);
-  const cells = [figures.map(head), series && h("span.spark", {}, "By week")];
-  return h("span.cells", { "aria-hidden": "true" }, cells);
 }
 
 function pager({ total, offset }) {
@@ -155,6 +99,7 @@ export function itemsetsView(source) {
   const sort = chooser("Order", "sort", ORDERS, "rank");
   const exporter = h("button.button", { onclick: exportCsv }, "Export CSV");
   const exportNote = h("div", { role: "alert" });
+  const spoken = h("p.unseen", { role: "status" });
   const list = parts.panel("div.list", load, draw, { paint, fail });
   const detail = detailPanel(source);
   const toolbar = h("div.toolbar", { role: "search" }, search, kind, sort, exporter);
@@ -163,16 +108,18 @@ export function itemsetsView(source) {
     { onkeydown: moveWithArrows },
     toolbar,
     exportNote,
+    spoken,
     list.element,
   );
   const element = h("div.split.bare", {}, ranking, detail.element);
 
   let drawn = null; // The query and scope whose answer is on the screen.
-  let before = null;
+  let before = null; // What `drawn` was before that.
   let standIn = null; // The itemset shown while the address names none: the first row, as a rule.
   let weekly = { scope: null, series: new Map() };
   let chosen = { set: current().get("set"), item: current().get("item") };
   let lastOpened = null;
+  let latest = null; // The query of the latest `show`; earlier ones stop short.
 
   async function exportCsv() {
     redraw(exportNote);
@@ -199,15 +146,10 @@ export function itemsetsView(source) {
     ];
     const inUse = detail.element.scrollTop > 0 || detail.element.matches(":hover, :focus-within");
     if (drawn.key !== before?.key || !standIn || !inUse) standIn = itemsets[0]?.id;
-    const known = {
-      reach: true,
-      shoppers: itemsets.some(({ shoppers, reach }) => shoppers && shoppers !== reach),
-      revenue: itemsets.some(({ revenue }) => revenue !== null),
-    };
     const context = {
       open: chosen.set ?? (chosen.item ? null : standIn),
       words: names.searchWords(query.search),
-      figures: Object.keys(FIGURES).filter((name) => known[name]),
+      figures: knownFigures(itemsets),
       series: weekly.series.size > 0 && weekly.series,
       news,
     };
@@ -219,14 +161,10 @@ export function itemsetsView(source) {
       holding && [" with ", names.text(holding.items[0].name), " "],
       holding && link("a.plain", { holding: null, page: null }, { "data-key": "all" }, "Show all"),
     ];
+    redraw(spoken, count[0]);
     const rows = itemsets.map((itemset, i) => h("li", {}, row(itemset, page.ranks[i], context)));
     return [
-      h(
-        "div.heads",
-        {},
-        h("span", { role: "status" }, count),
-        rows.length > 0 && columnHeads(context),
-      ),
+      h("div.heads", {}, h("span", {}, count), rows.length > 0 && columnHeads(context)),
       rows.length ? h("ol", {}, rows) : emptiness(query),
       pager(page),
     ];
@@ -258,8 +196,6 @@ export function itemsetsView(source) {
     for (const each of fresh) asked.series.set(each.id, each);
     if (fresh.length) await list.show(queryOf(current()));
   }
-
-  let latest = null;
 
   async function show(route) {
     const mine = (latest = queryOf(route));
