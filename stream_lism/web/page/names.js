@@ -62,12 +62,16 @@ export const joined = (parts) =>
   parts.map((part, i) => [i > 0 && h("span.joint", {}, JOINT), part]);
 
 /** The members that an itemset's name lists, and its "N more". None if it has a name of its own. */
-export function namedMembers({ name, names = [] }) {
+function namedMembers({ name, names = [] }) {
   const listed = [];
   const longestFirst = names.toSorted((a, b) => b.length - a.length);
   let rest = name + JOINT;
   while (rest && !/^\d+ more \+ $/.test(rest)) {
-    const next = longestFirst.find((member) => rest.startsWith(member + JOINT));
+    // A name may also give just what members' names begin with, as in "Tea, 3 variants".
+    const piece = rest.slice(0, rest.indexOf(JOINT));
+    const next =
+      longestFirst.find((member) => rest.startsWith(member + JOINT)) ??
+      (names.some((member) => member.startsWith(piece.split(", ")[0])) && piece);
     if (!next) return { listed: [], more: "" };
     listed.push(next);
     rest = rest.slice(next.length + JOINT.length);
@@ -78,7 +82,7 @@ export function namedMembers({ name, names = [] }) {
 /** An itemset's name. A member with a plus of its own is quoted, so that it reads as one. */
 export function title(itemset, words = []) {
   const { listed, more } = namedMembers(itemset);
-  if (!listed.length) return text(itemset.name, words);
+  if (listed.length < 2 && !more) return text(itemset.name, words);
   const member = (name) => h(name.includes("+") ? "q" : "span", {}, text(name, words));
   return [joined(listed.map(member)), more && [" ", h("span.more", {}, `+ ${more}`)]];
 }

@@ -39,7 +39,7 @@ function row(trend, itemset, series) {
       h(
         "span.movement",
         {},
-        trend.direction !== "new" && h(`b.${trend.direction ?? "same"}`, {}, change(trend.change)),
+        trend.reach_before > 0 && h(`b.${trend.direction ?? "same"}`, {}, change(trend.change)),
         sparkline(series),
       ),
     ),
