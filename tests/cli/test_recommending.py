@@ -38,6 +38,6 @@ def test_restrictions_reach_a_file_with_a_catalogue(run, shop_file, tmp_path):
     source = "--file", shop_file, "--catalogue", catalogue, "--json"
     assert sorted(items(run("related", "pasta", "--category", "cheese", *source))) == CHEESES
     [row] = run("suggest", "pasta", "--other-categories", *source).rows
-    assert row["version"] == 1 and row["suggestions"][0]["item"] == "basil"
-    assert "sauce" not in [own["item"] for own in row["suggestions"]]
+    assert row["version"] == 1
+    assert {own["item"] for own in row["suggestions"]} & {"basil", "sauce"} == {"basil"}
     assert "--where store=" in run("suggest", "pasta", "--store", "3", *source, code=1).err

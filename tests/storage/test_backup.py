@@ -80,3 +80,15 @@ def test_a_damaged_backup_is_refused_before_anything_changes(service, saved, har
     with pytest.raises(InputError, match="not a whole stream-lism backup"):
         restore(service, saved)
     assert service.status().baskets == 801
+
+
+def test_a_backup_keeps_what_is_unavailable(service, saved):
+    service.client.add_unavailable(["g1b"])
+    service.client.add_unavailable(["g3a"], store="7")
+    listed = service.client.unavailable()
+    backup.back_up(service.store, saved)
+    service.client.remove_unavailable(["g1b"])
+    service.client.add_unavailable(["g4a"], store="8")
+    restore(service, saved)
+    assert service.client.unavailable() == listed and len(listed) == 2
+    assert "g1b" not in [own.item for own in service.client.suggest(["g1a"])]

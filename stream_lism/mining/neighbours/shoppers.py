@@ -32,7 +32,7 @@ LEAST_SHARED = 5
 # little, so past that the items with the fewest shoppers go without.
 MOST_IN_PANEL = 400
 LEAST_STEPS = 1_000_000_000
-STEPS_PER_LINE = 20
+STEPS_PER_LINE = 10
 
 
 class Histories(NamedTuple):

@@ -31,30 +31,29 @@ class Scores:
     """The sums of some held items' rows of weights. Items are numbered as in the assortment."""
 
     def __init__(self, rows: Mapping[int, ItemWeights], shop: Assortment) -> None:
+        self._rows, self._shop = rows, shop
+
+    def of(self, item: str) -> int:
+        weights = [row.weights[item] for row in self._rows.values() if item in row.weights]
+        return sum(weights, self._shop.baseline_of.get(item, 0)) if weights else 0
+
+    def best_first(self) -> Iterator[tuple[int, int, int, list[int]]]:
+        """Each item with a positive score, that score, and its `_causes`. Ties go by sales."""
         sums: dict[str, int] = {}
-        so_far = sums.get
-        for row in rows.values():
+        so_far, baseline_of = sums.get, self._shop.baseline_of
+        for row in self._rows.values():
             for item, weight in row.weights.items():
                 sums[item] = so_far(item, 0) + weight
-        for item, baseline in zip(shop.items, shop.baselines, strict=False):
-            if item in sums:
-                sums[item] += baseline
-        self._rows, self._shop, self._sums = rows, shop, sums
-
-    def of(self, number: int) -> int:
-        return self._sums.get(self._shop.items[number], 0)
-
-    def best_first(self) -> Iterator[tuple[int, int]]:
-        """Each item with a positive score, and that score. A tie goes to the better seller."""
+        for item in sums.keys() & baseline_of.keys():
+            sums[item] += baseline_of[item]
         numbers, score_of = self._shop.numbers, itemgetter(1)
-        ranked = sorted(self._sums.items(), key=score_of, reverse=True)
-        for score, tied in groupby(ranked, score_of):
+        for score, tied in groupby(sorted(sums.items(), key=score_of, reverse=True), score_of):
             if score <= 0:
                 return
             for number in sorted(numbers[item] for item, _ in tied if item in numbers):
-                yield number, score
+                yield number, score, *self._causes(number)
 
-    def causes(self, number: int) -> tuple[bool, list[int]]:
+    def _causes(self, number: int) -> tuple[bool, list[int]]:
         """Whether held items are linked to a ranked one, and those of that kind that add most."""
         item = self._shop.items[number]
         adding = [
@@ -117,23 +116,20 @@ def _ranked(
     for item in last_members - passed:
         itemset, number = completing[item], numbers.get(item)
         if allowed(item, name := itemset.names[itemset.items.index(item)], number):
-            promoted.append((0 if number is None else -scores.of(number), item, name))
+            promoted.append((-scores.of(item), item, name))
     found = [
         _completion(item, name, WEIGHT_UNITS + max(-score, 1), completing[item], held)
         for score, item, name in sorted(promoted)[: min(top, MOST_PROMOTED)]
     ]
     passed.update(own.item for own in found)
 
-    for number, score in scores.best_first():
-        if len(found) == top:
-            break
+    for number, score, linked, causes in scores.best_first() if len(found) < top else ():
         item, name = items[number], names[number]
         if item in passed or not allowed(item, name, number):
             continue
         if item in completing:
             found.append(_completion(item, name, score, completing[item], held))
         else:
-            linked, causes = scores.causes(number)
             if not causes:
                 continue
             because, labels = tuple([items[at] for at in causes]), [names[at] for at in causes]
@@ -142,6 +138,8 @@ def _ranked(
             reason = ("goes with " if linked else "predicted from ") + ", ".join(labels)
             found.append(Suggestion(item, name, score / WEIGHT_UNITS, reason, None, because))
         passed.add(item)
+        if len(found) == top:
+            break
     return found
 
 
@@ -150,11 +148,11 @@ def _itemsets_to_complete(held: Mapping[str, Entry]) -> tuple[dict[str, Itemset]
     touched = {itemset.id: itemset for entry in held.values() for itemset in entry.itemsets}
     if not touched:
         return {}, set()
-    begun, present_in = [], set(held).intersection
+    begun, held_of = [], set(held).intersection
     for itemset in touched.values():
-        present, size = len(present_in(itemset.items)), len(itemset.items)
-        if present < size and (present >= 2 or size == 2):
-            is_last = present >= 2 and size - present == 1
+        present, size = len(held_of(itemset.items)), len(itemset.items)
+        if present < size and (present > 1 or size == 2):
+            is_last = present > 1 and size - present == 1
             begun.append((is_last, present, -size, itemset.score, itemset.id))
     completing: dict[str, Itemset] = {}
     last_members: set[str] = set()

@@ -16,7 +16,6 @@ from stream_lism.mining.neighbours.shoppers import LEAST_SHOPPERS, Histories, hi
 from stream_lism.mining.neighbours.substitutes import Substitutes
 from stream_lism.mining.suggestions.selling import assortment_of
 from stream_lism.mining.suggestions.weights import (
-    BEST_SELLERS,
     WEIGHT_UNITS,
     Assortment,
     ItemWeights,
@@ -28,7 +27,9 @@ if TYPE_CHECKING:
     from stream_lism.mining.suggestions.regression import Regression
 
 # Smaller weights, in `WEIGHT_UNITS`, take room and hardly ever change a ranking.
-LEAST_WEIGHT = 10
+LEAST_WEIGHT = 20
+# Past this many best-sellers, a baseline is next to nothing.
+MOST_BASELINES = 2_000
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Model:
 
     @cached_property
     def assortment(self) -> Assortment:
-        best = map(self._numbers.get, self.sales.items[:BEST_SELLERS])
+        best = map(self._numbers.get, self.sales.items[:MOST_BASELINES])
         baselines = (0 if at is None else self._regression.baselines.item(at) for at in best)
         return replace(self.sales, baselines=[round(own * WEIGHT_UNITS) for own in baselines])
 
@@ -102,7 +103,13 @@ class Model:
     def _regression(self) -> "Regression":
         from stream_lism.mining.suggestions.regression import regress
 
-        return regress(self._statistics)
+        whole, weights = self.window.whole, self.window.weights
+        single = np.flatnonzero(whole.sizes == 1)
+        items = whole.members[whole.starts[single]]
+        counts = np.bincount(items, None if weights is None else weights[single])
+        some, alone = np.flatnonzero(counts), np.zeros(len(self._items))
+        alone[[self._numbers[whole.items[at]] for at in some.tolist()]] = counts[some]
+        return regress(self._statistics, alone)
 
     @cached_property
     def _weights(self) -> tuple[csr_array, list[int]]:

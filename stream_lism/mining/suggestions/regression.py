@@ -37,7 +37,7 @@ MOST_NEIGHBOURS = 100
 MOST_WEIGHTS = 10_000_000
 
 # Every pair among this many best-sellers is kept. Other pairs count only between neighbours.
-DENSE_ITEMS = 2_000
+DENSE_ITEMS = 3_000
 
 # Best-sellers also get as neighbours a few others that they avoid, such as another kind of salt
 # or the staples of another cuisine. Such a pair has under this share of the baskets that chance
@@ -80,18 +80,23 @@ class Corner(NamedTuple):
     covariances: Singles
 
 
-def regress(source: PairStatistics) -> Regression:
-    """Fit every item, in one pass over the pairs and in memory linear in the items."""
-    occurrences, size = source.occurrences, source.size
-    ridge = min(RIDGE, max(source.baskets, 1) ** 0.5)
+def regress(source: PairStatistics, alone: Floats) -> Regression:
+    """Fit every item, in one pass over the pairs and in memory linear in the items.
+
+    `alone` counts the baskets that hold each item and nothing else. They are left out: what is
+    bought on its own, such as petrol, is no more likely to join a cart for that.
+    """
+    occurrences, size = np.maximum(source.occurrences - alone, 0), source.size
+    baskets = max(source.baskets - alone.sum(), 1)
+    ridge = min(RIDGE, baskets**0.5)
     penalties = ridge + DROPOUT * occurrences
     # The baseline is the weight of one more item, held by every basket. Solving for it first
     # takes `usual[a] * usual[b]` off each count, and leaves a covariance.
-    everywhere = source.baskets * (1 + DROPOUT) + ridge
+    everywhere = baskets * (1 + DROPOUT) + ridge
     usual = occurrences / everywhere**0.5
     variances = occurrences + penalties - usual**2
 
-    near, corner = _neighbourhoods(source, usual, (occurrences + ridge) ** -0.5)
+    near, corner = _neighbourhoods(source, occurrences, usual, (occurrences + ridge) ** -0.5)
     # Unsigned places spare the compiled loops a test for a negative index at every step.
     starts, neighbours = near.indptr.astype(np.uint32), near.indices.astype(np.uint32)
     weights, residuals = _solve_all(starts, neighbours, near.data, variances, corner)
@@ -102,7 +107,7 @@ def regress(source: PairStatistics) -> Regression:
 
 
 def _neighbourhoods(
-    source: PairStatistics, usual: Floats, scales: Floats
+    source: PairStatistics, occurrences: Floats, usual: Floats, scales: Floats
 ) -> tuple[csr_array, Corner]:
     """Each item's covariances with its neighbours, and those among the best-sellers."""
     size, best = source.size, np.argsort(-usual, kind="stable")[:DENSE_ITEMS]
@@ -110,7 +115,7 @@ def _neighbourhoods(
     corner = Corner(np.full(size, -1, np.int32), np.outer(-expected, expected))
     corner.places[best] = np.arange(len(best))
 
-    room = np.minimum(NEIGHBOURS_PER_ROOT * np.sqrt(source.occurrences), MOST_NEIGHBOURS)
+    room = np.minimum(NEIGHBOURS_PER_ROOT * np.sqrt(occurrences), MOST_NEIGHBOURS)
     room *= min(1, MOST_WEIGHTS / max(room.sum(), 1))
     starts = starts_of(2 * np.ceil(room).astype(np.int64)).astype(np.uint32)
     floors = np.where(room > 0, 0, np.iinfo(np.int64).max)

@@ -82,6 +82,10 @@ class Assortment(Struct, frozen=True, dict=True):
     def numbers(self) -> dict[str, int]:
         return dict(zip(self.items, range(len(self.items)), strict=True))
 
+    @cached_property
+    def baseline_of(self) -> dict[str, int]:
+        return dict(zip(self.items, self.baselines, strict=False))
+
     def path(self, number: int | None) -> Path:
         if number is None or self.filed[number] == NO_CATEGORY:
             return ()

@@ -20,7 +20,7 @@ def random_holdings():
     rng = np.random.default_rng(0)
     moods = rng.random((3_000, 3)) < 0.3
     held = rng.random((3_000, 12)) < 0.1 + 0.5 * moods.repeat(4, axis=1)
-    return held[held.any(axis=1)]
+    return held[held.sum(axis=1) > 1]
 
 
 def model_of(rows, exclude=()):
@@ -56,6 +56,7 @@ def test_a_small_catalogue_gets_the_exact_ridge_regression(monkeypatch, dense_it
 def test_best_sellers_that_never_meet_get_their_negative_weight():
     held = random_holdings()
     held[:, 1] &= ~held[:, 0]
+    held = held[held.sum(axis=1) > 1]
     exact = exact_weights(held)
     assert exact[0, 1] < -0.05
     np.testing.assert_allclose(weights_of(held), exact, atol=0.004)
@@ -87,6 +88,14 @@ def test_a_cart_with_two_of_three_gets_the_third_first(rows, method):
     items = [suggestion.item for suggestion in LocalClient(rows, method=method).suggest(["a", "b"])]
     assert items[0] == "c"
     assert not {"a", "b"} & set(items)
+
+
+def test_what_is_bought_alone_is_not_pushed_into_carts():
+    rows = [["tea", "jam"]] * 6 + [["tea", "petrol"]] * 3 + BACKGROUND
+    usual, with_petrol = (
+        LocalClient(own).suggest(["tea"], 2) for own in (rows, rows + [["petrol"]] * 300)
+    )
+    assert [(s.item, s.score) for s in with_petrol] == [(s.item, s.score) for s in usual]
 
 
 def test_excluded_items_leave_the_model():
