@@ -80,6 +80,7 @@ class ChangeReader:
             for tested in (feed.only, feed.cancelled)
         )
         version = feed.version or ("source.ts_ms" if self._enveloped else "__source_ts_ms",)
+        self._placing = [*self._order, *self._line, *self._item, *self._columns(version)]
         changes = {"only": only, "cancelled": cancelled, "version": version, "envelope": None}
         self._reader = MessageReader(feed.model_copy(update=changes), rows_change=True)
 
@@ -137,7 +138,8 @@ class ChangeReader:
         if kind == "d" and not (before and self._names_a_line(before)):
             raise _Unplaced
         if before and (kind == "d" or (kind == "u" and self._has_moved(before, after or {}))):
-            states.insert(0, (before, True))
+            # Its other columns may be filled with zeros, which are not the order's time or store.
+            states.insert(0, ({name: before.get(name) for name in self._placing}, True))
         readable = ((self._readable(row, scales), deleted) for row, deleted in states)
         return [
             _Change(_encode(event | {"after": row} if self._enveloped else row), deleted, position)

@@ -20,7 +20,7 @@ from stream_lism.ingest.feeds.debezium import BARE_TOMBSTONE, ChangeReader
 from stream_lism.ingest.feeds.faults import Faults
 from stream_lism.ingest.feeds.line_feeds import as_lines, reopened
 from stream_lism.ingest.feeds.reader import PARSE_ERRORS, MessageReader
-from stream_lism.ingest.feeds.wrappers import unwrapped
+from stream_lism.ingest.feeds.wrappers import GA4_LINES, unwrapped
 from stream_lism.ingest.rules.ids import ids_of
 from stream_lism.model.errors import SettingsError
 from stream_lism.model.records import LocalRecord, Record
@@ -139,7 +139,8 @@ class FeedDecoder:
         offsets, arrivals = offsets[read.sources], arrivals[read.sources]
 
         kept = telling = read.buys | read.ends
-        if baskets.versions is not None:
+        # GA4 has no edits: an empty purchase is a page reloaded after its cart was cleared.
+        if baskets.versions is not None and (self._feed.lines != GA4_LINES or self._feed.cancelled):
             kept = kept | ~np.isnan(baskets.versions)
             telling = kept if self._feed.is_debezium else telling | np.asarray(baskets.cancelled)
         if self._feed.one_line_per_message:

@@ -12,7 +12,7 @@ from stream_lism.settings.feed import FeedSettings
 
 # Confluent's serializers put a zero and the schema's id of four bytes first.
 _FRAME_BYTES = 5
-_GA4_LINES = "events[].params.items[]"
+GA4_LINES = "events[].params.items[]"
 
 
 class _Parameter(msgspec.Struct):
@@ -39,7 +39,7 @@ def unwrapped(payloads: Sequence[bytes], feed: FeedSettings) -> Sequence[bytes]:
     """The payloads as the JSON that the mapping describes."""
     if min(payloads, default=b"{") < b"\1":
         payloads = list(map(_without_frame, payloads))
-    if feed.lines == _GA4_LINES:
+    if feed.lines == GA4_LINES:
         payloads = [_as_request(own) if b'"event_name"' in own else own for own in payloads]
     return payloads
 

@@ -71,6 +71,14 @@ def test_a_delete_whose_key_holds_the_order_is_placed():
     assert list(counted(changes(event("c", 1, 101), event("c", 1, 102), delete))) == [["102"]]
 
 
+def test_the_zeros_that_fill_such_a_delete_are_not_the_orders_time_or_store():
+    rows = [with_columns(event("c", 1, product), store_id=12) for product in (101, 102)]
+    before = {"id": 9_101, "order_id": 1, "product_id": 0, "created_at": 0, "store_id": 0}
+    baskets = counted(changes(*rows, event("d", 1, 101, milliseconds=5) | {"before": before}))
+    assert (list(baskets), baskets.times.tolist()) == ([["102"]], [MARCH_FIRST])
+    assert baskets.attributes["store"].tolist() == ["12"]
+
+
 FLAT_MAPPING = {"one_line_per_message": True, "id": "order_id", "item": "product_id"}
 
 

@@ -100,6 +100,13 @@ def test_ga4():
     assert (decoded.offsets.tolist(), decoded.ignored, decoded.rejects) == ([0, 0], 1, [])
 
 
+def test_a_ga4_reload_with_an_emptied_cart_leaves_the_purchase():
+    bought, reloaded = (orders.ga4_event("purchase", "T1", *own) for own in (["jam", "tea"], []))
+    rows = orders.ga4_exported(bought, MARCH_FIRST), orders.ga4_exported(reloaded, MARCH_FIRST + 9)
+    decoded = decode(*rows, preset="ga4")
+    assert (list(counted(decoded)), decoded.ignored) == ([["jam", "tea"]], 1)
+
+
 def test_ga4_from_bigquery_with_its_stand_ins():
     def purchase(order, *items):
         event = orders.ga4_event("purchase", order, *items)
