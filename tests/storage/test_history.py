@@ -85,6 +85,35 @@ def test_history_that_overlaps_a_feed_counts_once(load, first, grain):
     assert (result.added, result.in_feed) == expected
 
 
+@pytest.mark.parametrize(("grain", "hours"), [(1, -8), (60, 5.5)])
+def test_a_file_in_local_time_overlaps_a_feed_in_utc(fake, load, grain, hours):
+    baskets = random_baskets(200, days=4)
+    fake.send(*(own for own in baskets if own["ts"] >= JANUARY + 2 * DAY))
+    fake.consume()
+    load(fake, [own | {"ts": own["ts"] // grain * grain + 3_600 * hours} for own in baskets])
+    assert fake.counted() == independent_count(baskets)
+
+
+def test_a_file_overlaps_baskets_that_are_known_only_by_their_day(fake, load):
+    """Those of format 1 are like these, which have no time but their records'."""
+    baskets = random_baskets(60, days=1)
+    fake.send(*(own["items"] for own in baskets[20:]), timestamp=1000 * JANUARY)
+    fake.consume()
+    assert load(fake, baskets).in_feed == 40
+    assert fake.counted() == independent_count(baskets)
+
+
+def test_receipts_with_the_numbers_of_a_web_shops_orders_are_no_overlap(fake, load):
+    receipts = [{"id": str(n), "ts": JANUARY + n, "items": TEA} for n in range(1, 6)]
+    web = {"ts": JANUARY + 90 * DAY, "version": 1, "items": ["mug", "pot"]}
+    edited = receipts[0] | web | {"items": ["tea", "scones"]}
+    orders = [edited, *(own | web for own in receipts[1:])]
+    fake.send(*orders)
+    fake.consume()
+    assert load(fake, receipts).in_feed == 1
+    assert fake.counted() == independent_count(orders + receipts[1:])
+
+
 def test_a_running_consumer_sees_to_the_overlap(fake, load):
     baskets, consumer = random_baskets(50), fake.consumer()
     load(fake, baskets)

@@ -5,13 +5,16 @@ as covered, where a second import still knows it. This follows from what is stor
 does not matter which came first, or who was interrupted.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from stream_lism.baskets.batch import Mask
+from stream_lism.baskets.days import SECONDS_PER_DAY
 from stream_lism.baskets.orders import TOMBSTONE
 from stream_lism.baskets.ragged import Integers, batches
 from stream_lism.baskets.repeats import Digests, among, content_digests, scrambled, turns_of
@@ -37,6 +40,10 @@ _IDS_AT_ONCE = 2_000_000
 # Two baskets of this many items are not the same by chance.
 _TELLING_SIZE = 4
 _COMPARED = "compared"
+# In milliseconds: zones differ from UTC by whole quarters of an hour, up to 14 hours.
+_ZONE_STEP, _FURTHEST_ZONE = 900_000, 50_400_000
+# An offset is believed if so many of the baskets that are alike have it, and this share of them.
+_TELLING_VOTES, _TELLING_SHARE = 5, 0.1
 
 
 class _Stored(NamedTuple):
@@ -65,20 +72,23 @@ class Overlap:
         imports, feed_blocks = self._imports, blocks_of(feeds)
         compared = msgspec.json.decode(imports.held.get(_COMPARED) or b"{}", type=dict[int, str])
         ours, theirs = baskets_by_day(imports.blocks), baskets_by_day(feed_blocks)
-        before, lineages = _lineages(list(imports.blocks)), _lineages(feed_blocks)
+        before, by_day = _lineages(list(imports.blocks)), _lineages(feed_blocks)
+        # A file in local time reaches into the feed's days on either side.
+        lineages = {day: [by_day.get(near, 0) for near in (day - 1, day, day + 1)] for day in ours}
         due = [
             day
-            for day in sorted(ours.keys() & lineages.keys())
-            if compared.get(day) != f"{lineages[day]}:{before[day]}"
+            for day in sorted(ours)
+            if any(lineages[day]) and compared.get(day) != f"{lineages[day]}:{before.get(day)}"
         ]
         costs = np.array([ours[day] + theirs[day] for day in due], np.int64)
         for start, end in batches(costs, _BASKETS_AT_ONCE) if due else ():
             days = np.array(due[start:end])
             imported = self._rows_on(days, imports.manifest)
-            fed = [own.rows for manifest in feeds for own in self._rows_on(days, manifest)]
+            near = np.unique([days - 1, days, days + 1])
+            fed = [own.rows for manifest in feeds for own in self._rows_on(near, manifest)]
             lengths = [len(own.rows) for own in imported]
             covered = np.repeat([own.info.covered for own in imported], lengths)
-            if fed:
+            if fed and imported:
                 rows = joined([own.rows for own in imported])
                 found = np.split(
                     _matches(rows, covered, joined(fed)) & ~covered, np.cumsum(lengths)
@@ -119,9 +129,28 @@ class Overlap:
                     ]
                 counted = [info for info in self._imports.blocks if not info.covered]
                 found = self._orders.find(np.sort(np.concatenate(ids)), counted)
-                self._cover([_Stored(*own) for own in found], now)
+                if alike := [_Stored(*own) for own in found]:
+                    self._cover(self._same_orders(alike, manifest, blocks[start:end]), now)
                 self._searched.update(own.id for own in blocks[start:end])
                 yield
+
+    def _same_orders(
+        self, imported: list[_Stored], manifest: Manifest, blocks: list[BlockInfo]
+    ) -> list[_Stored]:
+        """Those that are earlier states of the blocks' orders. Tills may use the same numbers."""
+        store, latest = self._imports.store, dict[int, set[str]]()
+        ids = np.sort(np.concatenate([own.rows["id"] for own in imported]))
+        wanted = [(info, info.fields_without(*PAIR_COUNTS, "tables")) for info in blocks]
+        for block in read_blocks(store, manifest.partition, wanted):
+            with naming_damage(store, manifest.partition, [block.info]):
+                rows = decode(block)
+            latest.update(_items_by_id(rows.keep(among(rows["id"], ids) & present(block.info))))
+        same = []
+        for info, places, rows in imported:
+            pairs = ((own, latest.get(order)) for order, own in _items_by_id(rows))
+            mask = np.array([now is not None and _is_edit(own, now) for own, now in pairs])
+            same.append(_Stored(info, places[mask], rows.select(mask)))
+        return same
 
     def _rows_on(self, days: Integers, manifest: Manifest) -> list[_Stored]:
         store, found = self._imports.store, []
@@ -165,33 +194,74 @@ def _order_ids(block: Block) -> Digests:
     return decode_column(block, "id")[named]
 
 
-def _matches(imported: Rows, covered: Mask, fed: Rows) -> Mask:
-    """Which imported rows the feed has: one for each of its rows with the same time and items.
+def _items_by_id(rows: Rows) -> Iterator[tuple[int, set[str]]]:
+    return zip(rows["id"].tolist(), map(set, rows.baskets), strict=True)
 
-    Times are compared as exactly as the file gave them. Where most of a minute's or a day's baskets
-    differ, the file is of other tills, and its small baskets match only by chance. An order that
-    has since been edited is known by its time, together with its id or its shopper.
-    """
-    found = np.zeros(len(imported), bool)
+
+def _is_edit(before: set[str], after: set[str]) -> bool:
+    """Whether they share half of the smaller one's items, as a cancelled order does with any."""
+    return 2 * len(before & after) >= min(len(before), len(after))
+
+
+def _matches(imported: Rows, covered: Mask, fed: Rows) -> Mask:
+    """Which imported rows the feed has. Times are compared as exactly as both sides know them."""
+    found, undated = np.zeros(len(imported), bool), np.isnan(fed.baskets.times)
     for grain in np.unique(imported["grain"]).tolist():
         own = imported["grain"] == grain
-        ours = imported.keep(own)
-        periods, fed_periods = (rows.moments // (1000 * grain) for rows in (ours, fed))
-        keys = content_digests(ours.baskets, periods.astype(float))
-        fed_keys = content_digests(fed.baskets, fed_periods.astype(float))
-        same = turns_of(keys, covered[own]) < _occurrences(keys, fed_keys)
-        smaller = np.minimum(_occurrences(periods, periods), _occurrences(periods, fed_periods))
-        same &= (2 * _occurrences(periods, periods[same]) >= smaller) | (
-            ours.baskets.sizes >= _TELLING_SIZE
-        )
-        marks = [(ours["id"], fed["id"]), (ours.shoppers, fed.shoppers)]
-        for mark, fed_mark in marks[: 2 if grain == 1 else 1]:
-            known = (fed_mark ^ scrambled(fed_periods.astype(np.uint64)))[
-                fed.versioned & ~among(fed_keys, np.sort(keys))
+        comparisons = [(fed, grain)]
+        if grain < SECONDS_PER_DAY:
+            dated = fed.keep(~undated)
+            comparisons = [
+                (replace(dated, moments=dated.moments + offset), grain)
+                for offset in _zone_offsets(imported.keep(own), dated, grain)
             ]
-            same |= (mark != 0) & among(mark ^ scrambled(periods.astype(np.uint64)), np.sort(known))
-        found[own] = same
+            comparisons.append((fed.keep(undated), SECONDS_PER_DAY))
+        for theirs, seconds in comparisons:
+            if len(theirs) and (left := own & ~found).any():
+                found[left] = _alike(imported.keep(left), covered[left], theirs, seconds)
     return found
+
+
+def _zone_offsets(ours: Rows, fed: Rows, grain: int) -> list[int]:
+    """The milliseconds by which the file's clocks are ahead of the feed's, the commonest first.
+
+    Tills export local time with no zone. Baskets with the same items, at the same point of a
+    quarter of an hour, tell the offsets: summer time or a chain's zones may make several.
+    """
+    keys, fed_keys = (
+        content_digests(rows.baskets, (rows.moments % _ZONE_STEP // (1000 * grain)).astype(float))
+        for rows in (ours, fed)
+    )
+    order, paired = fed_keys.argsort(), _occurrences(keys, fed_keys) == 1
+    gaps = ours.moments[paired] - fed.moments[order[fed_keys[order].searchsorted(keys[paired])]]
+    gaps = (gaps + _ZONE_STEP // 2) // _ZONE_STEP * _ZONE_STEP
+    votes = Counter(gaps[abs(gaps) <= _FURTHEST_ZONE].tolist())
+    least = max(_TELLING_VOTES, _TELLING_SHARE * votes.total())
+    return [offset for offset, count in votes.most_common() if count >= least] or [0]
+
+
+def _alike(ours: Rows, covered: Mask, fed: Rows, grain: int) -> Mask:
+    """One of our rows for each of the feed's with the same items and time, to `grain` seconds.
+
+    Where most of a minute's or a day's baskets differ, the file is of other tills, and its small
+    baskets match only by chance. An order that has since been edited is known by its time,
+    together with its id or its shopper.
+    """
+    periods, fed_periods = (rows.moments // (1000 * grain) for rows in (ours, fed))
+    keys = content_digests(ours.baskets, periods.astype(float))
+    fed_keys = content_digests(fed.baskets, fed_periods.astype(float))
+    same: Mask = turns_of(keys, covered) < _occurrences(keys, fed_keys)
+    smaller = np.minimum(_occurrences(periods, periods), _occurrences(periods, fed_periods))
+    same &= (2 * _occurrences(periods, periods[same]) >= smaller) | (
+        ours.baskets.sizes >= _TELLING_SIZE
+    )
+    marks = [(ours["id"], fed["id"]), (ours.shoppers, fed.shoppers)]
+    for mark, fed_mark in marks[: 2 if grain == 1 else 1]:
+        known = (fed_mark ^ scrambled(fed_periods.astype(np.uint64)))[
+            fed.versioned & ~among(fed_keys, np.sort(keys))
+        ]
+        same |= (mark != 0) & among(mark ^ scrambled(periods.astype(np.uint64)), np.sort(known))
+    return same
 
 
 def _occurrences(values: Integers, others: Integers) -> Integers:
