@@ -94,10 +94,13 @@ def _flags(table: Table, sample: TableSample, plan: Plan) -> Parts:
         unread: dict[int, str] = {}
         for at in plan.items:
             column = block.columns[at]
-            bought = column.map(flag_bought, np.float16)
-            rows = np.flatnonzero(bought)
+            flags = list(map(flag_bought, column.values))
+            rows = np.flatnonzero(
+                np.array([flag is not False for flag in flags], bool)[column.codes]
+            )
             owners.append(rows)
-            for row in rows[np.isnan(bought[rows])].tolist():
+            faulty = [code for code, flag in enumerate(flags) if flag is None]
+            for row in rows[np.isin(column.codes[rows], faulty)].tolist() if faulty else ():
                 cell = quoted(column.values[column.codes[row]])
                 unread.setdefault(row, f"{cell} under {sample.label(at)} is not a flag or a number")
         codes = np.repeat(np.arange(len(names)), list(map(len, owners)))
