@@ -1,5 +1,6 @@
 """The commands that put baskets in, and show what becomes of them."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -18,6 +19,7 @@ from stream_lism.cli.services import servers
 from stream_lism.model.errors import InputError, SettingsError
 
 if TYPE_CHECKING:
+    from stream_lism.baskets.batch import Baskets
     from stream_lism.service.dead_letters import DeadLetter
     from stream_lism.service.producer import PlainBasket
 
@@ -98,7 +100,9 @@ def inspect(
     baskets = load_catalogue(settings.catalogue).apply(found.baskets)
     note(*found.notes)
     shown_baskets = plain_baskets(with_numbered_shoppers(baskets))
-    output.show(shown_baskets, _basket_cells, limit=_ROWS_SHOWN, total=len(baskets))
+    output.show(
+        shown_baskets, partial(_basket_cells, baskets), limit=_ROWS_SHOWN, total=len(baskets)
+    )
     shown = found.rejected[:_ROWS_SHOWN] if output.for_a_person else found.rejected
     note(*(f"Rejected {place}: {reason}" for place, reason in shown))
     if hidden := len(found.rejected) - len(shown):
@@ -143,19 +147,19 @@ def resend(config: ConfigOption = None) -> None:
         note(f"{too_large:,} have no payload to send; `rebuild` reads them from the input topic.")
 
 
-def _basket_cells(basket: "PlainBasket") -> Cells:
+def _basket_cells(among: "Baskets", basket: "PlainBasket") -> Cells:
     names = basket.names or {}
     items = (f"{item} ({names[item]})" if item in names else item for item in basket.items)
-    time = basket.ts and f"{basket.ts:%Y-%m-%d %H:%M:%S}"
+    time = f"{basket.ts:%Y-%m-%d %H:%M:%S}" if basket.ts else None
     attributes = (f"{name}={value}" for name, value in (basket.attributes or {}).items())
-    return {
-        "Id": basket.id,
-        "Time (UTC)": time,
-        "Shopper": basket.shopper,
-        "Attributes": ", ".join(attributes) or None,
-        "Amount": f"{sum(basket.amounts.values()):,.2f}" if basket.amounts else None,
-        "Items": ITEM_GAP.join(items),
-    }
+    cells: dict[str, str | None] = {"Id": basket.id, "Time (UTC)": time}
+    if among.shoppers is not None:
+        cells["Shopper"] = basket.shopper
+    if among.attributes:
+        cells["Attributes"] = ", ".join(attributes)
+    if among.amounts is not None:
+        cells["Amount"] = f"{sum(basket.amounts.values()):,.2f}" if basket.amounts else None
+    return {**cells, "Items": ITEM_GAP.join(items)}
 
 
 def _letter_cells(letter: "DeadLetter") -> Cells:
