@@ -68,7 +68,7 @@ class Contrast:
         return self.trials * self.observed, self.trials * (1 - self.observed)
 
 
-class Groups:
+class BasketGroups:
     """A second pass's baskets, parted into groups, and within them by size and by shopper.
 
     `codes` has each basket's group, or -1 to leave it out. A cell is one shopper in one group.
@@ -147,7 +147,7 @@ def compare(
         notes.append(f"Every basket has the same {by}, so there is nothing to compare it with.")
     if not labels:
         return [], notes
-    groups = Groups(second, codes, len(labels), by_size=True)
+    groups = BasketGroups(second, codes, len(labels), by_size=True)
     baskets, rows, remaining = whole(groups.baskets), [], iter(itemsets)
     for shown in second.with_baskets():
         for contrast in groups.contrasts(shown):
@@ -188,7 +188,10 @@ def _grouped(baskets: Baskets, by: str, time_zone: str) -> tuple[list[str], Inte
     try:
         column = attribute_named(baskets.attributes, by)
     except InputError as error:
-        raise InputError(f"{error}. You can also compare by {', '.join(PERIODS)}.") from None
+        raise InputError(
+            f"{error}. You can also compare by {', '.join(PERIODS)}, or by a file's column that"
+            " --attribute-column names."
+        ) from None
     used = np.flatnonzero(column.counts()).tolist()
     used.sort(key=lambda code: numbers_in_order(column.values[code]))
     places = np.full(len(column.values) + 1, -1)

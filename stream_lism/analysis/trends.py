@@ -9,7 +9,7 @@ import numpy as np
 
 from stream_lism.analysis.calendar import date_of, local_days
 from stream_lism.analysis.columns import whole
-from stream_lism.analysis.comparison import FALSE_CALLS, Contrast, Groups
+from stream_lism.analysis.comparison import FALSE_CALLS, BasketGroups, Contrast
 from stream_lism.analysis.showing import SecondPass
 from stream_lism.baskets.batch import Baskets, Floats, Mask
 from stream_lism.baskets.days import SECONDS_PER_DAY
@@ -125,7 +125,7 @@ def trends(
 
 def _move(second: SecondPass, days: Floats, period: Period, other: Period) -> _Move:
     codes = np.where(period.holds(days), 0, np.where(other.holds(days), 1, -1))
-    groups, parts, ever_before = Groups(second, codes, 2, by_size=False), list[Contrast](), []
+    groups, parts, ever_before = BasketGroups(second, codes, 2, by_size=False), list[Contrast](), []
     is_earlier = (days < period.first)[second.order].astype(np.int32)
     for shown in second.with_baskets():
         parts += groups.contrasts(shown)

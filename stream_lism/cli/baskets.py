@@ -47,7 +47,7 @@ def produce(
     from stream_lism.service import producer
 
     if "catalogue" in reading.given:
-        raise InputError("produce sends items as they are: give the consumers a [catalogue]")
+        raise InputError("produce sends items as they are: give the worker a [catalogue]")
     settings = settings_from(config, reading)
     target = settings.input_of(source) if source else settings.inputs[0]
     if target.source and not source and len(settings.sources) > 1:
@@ -82,10 +82,11 @@ def inspect(
     config: ConfigOption = None,
 ) -> None:
     """Show the baskets as they are understood, and what would be rejected. Changes nothing."""
+    from stream_lism.analysis.levels import at_level
     from stream_lism.ingest.catalogue.catalogue import load_catalogue
     from stream_lism.ingest.files.outcome import counted
     from stream_lism.ingest.files.reading import read_file
-    from stream_lism.service.producer import plain_baskets, with_numbered_shoppers
+    from stream_lism.service.producer import PlainBasket, plain_baskets, with_numbered_shoppers
 
     settings = settings_from(config, reading, level)
     chosen = settings.input_of(source) if source else None
@@ -98,11 +99,11 @@ def inspect(
         with output.waiting("Inspecting"), step("Reading the file") as progress:
             found = read_file(files, settings.files, (chosen or settings).feed, progress)
     baskets = load_catalogue(settings.catalogue).apply(found.baskets)
+    baskets = at_level(baskets, settings.scope().level)
     note(*found.notes)
     shown_baskets = plain_baskets(with_numbered_shoppers(baskets))
-    output.show(
-        shown_baskets, partial(_basket_cells, baskets), limit=_ROWS_SHOWN, total=len(baskets)
-    )
+    cells = partial(_basket_cells, baskets)
+    output.show(shown_baskets, cells, limit=_ROWS_SHOWN, total=len(baskets), row_type=PlainBasket)
     shown = found.rejected[:_ROWS_SHOWN] if output.for_a_person else found.rejected
     note(*(f"Rejected {place}: {reason}" for place, reason in shown))
     if hidden := len(found.rejected) - len(shown):
@@ -117,14 +118,14 @@ def inspect(
 @grouped
 def list_letters(output: Output, config: ConfigOption = None) -> None:
     """Show the rejected messages that have not been counted since."""
-    from stream_lism.service.dead_letters import waiting_letters
+    from stream_lism.service.dead_letters import DeadLetter, waiting_letters
     from stream_lism.storage.redis.status import read_status
 
     settings = settings_from(config)
     with servers(settings) as (broker, store):
         letters = waiting_letters(settings, broker, store)
         missing = read_status(store).rejected - len(letters)
-    output.show(letters, _letter_cells)
+    output.show(letters, _letter_cells, row_type=DeadLetter)
     if missing > 0:
         note(f"{missing:,} rejected messages are too old to be listed; `rebuild` reads them again.")
     elif not letters:

@@ -4,15 +4,16 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import msgspec
 import typer
+from msgspec.structs import replace
 
 from stream_lism.cli.option_groups import grouped
 from stream_lism.cli.options import (
     ConfigOption,
     ExcludeOption,
+    FileOptions,
     FilesArgument,
-    FilteredFileOptions,
-    LevelOption,
     MiningOptions,
+    ScopeOptions,
     TopOption,
     read_baskets,
     settings_from,
@@ -26,9 +27,10 @@ from stream_lism.cli.output import (
     note,
     print_table,
 )
-from stream_lism.cli.query_options import QueryOptions
+from stream_lism.cli.query_options import QueryOptions, state_scope
 from stream_lism.model.errors import InputError
 from stream_lism.model.frequent import FrequentItemset, Rule
+from stream_lism.model.tables import Found
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -109,8 +111,8 @@ def evaluate(
     files: FilesArgument,
     mining: MiningOptions,
     output: Output,
-    reading: FilteredFileOptions,
-    level: LevelOption,
+    reading: FileOptions,
+    scope: ScopeOptions,
     holdout: Annotated[float, _option("X", "The share of baskets to judge on.")] = 0.25,
     by_time: Annotated[
         bool, typer.Option("--by-time", help="Judge on the latest baskets, not on other shoppers.")
@@ -127,12 +129,22 @@ def evaluate(
     from stream_lism.model.exclusions import Exclusions
     from stream_lism.model.items import clean_item
     from stream_lism.query.evaluation import evaluate as compare_methods
+    from stream_lism.query.local_client import analysis_of
 
     if "method" in mining.given:
         raise InputError("evaluate runs both methods, so it takes no --method")
-    settings = settings_from(config, reading, level, mining)
+    if scope.window.given.get("half_life_days"):
+        raise InputError("evaluate weighs every basket alike, so it takes no --half-life-days")
+    settings = settings_from(config, reading, scope.level, mining)
+    # Only the options narrow the baskets: the window of the settings is the service's.
+    chosen = replace(settings.scope(), window_days=None, half_life_days=None).narrowed(
+        scope.scope()
+    )
+    exclusions = Exclusions(map(clean_item, exclude or ()))
+    state_scope(chosen, exclusions)
     with output.waiting("Evaluating"):
-        baskets = read_baskets(files, settings)
+        analysis = analysis_of(read_baskets(files, settings, chosen), chosen, settings.mining)
+        baskets = analysis.ledger.baskets
         note_matches_in(exclude or (), baskets)
         evaluation = compare_methods(
             baskets,
@@ -141,7 +153,7 @@ def evaluate(
             by_time=by_time,
             top=top,
             min_support=min_support,
-            exclusions=Exclusions(map(clean_item, exclude or ())),
+            exclusions=exclusions,
         )
     if output.for_a_person:
         print_table(map(_itemset_score_cells, evaluation.itemsets), title="Itemsets")
@@ -151,7 +163,9 @@ def evaluate(
         rows = msgspec.to_builtins([*evaluation.itemsets, *evaluation.suggestions])
         # A file's rows share their columns.
         blank = dict.fromkeys(key for row in rows for key in row) if output.output_path else {}
-        output.write([blank | row for row in rows])
+        output.write(
+            Found((blank | row for row in rows), evaluation.notes).about(chosen, exclusions)
+        )
     note(*evaluation.notes)
 
 

@@ -16,7 +16,7 @@ import typer
 
 from stream_lism.model.errors import InputError
 from stream_lism.model.results import told_apart
-from stream_lism.model.tables import Found, statement_of
+from stream_lism.model.tables import ScopedResult
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -124,13 +124,12 @@ class Output:
             from stream_lism.query.export import write_rows
 
             rows = list(rows) if self.json and isinstance(rows, Iterator) else rows
-            about = [statement_of(rows.scope, rows.excluded)] if isinstance(rows, Found) else []
             write_rows(
                 rows,
                 self.output_path,
                 row_type=row_type,
                 per_member=self.per_member,
-                notes=[*about, *getattr(rows, "notes", ())],
+                notes=rows.all_notes() if isinstance(rows, ScopedResult) else (),
             )
             note(f"Wrote {self.output_path}.")
         if self.json:

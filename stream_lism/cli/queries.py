@@ -6,10 +6,12 @@ import typer
 
 from stream_lism.cli.option_groups import grouped
 from stream_lism.cli.options import MiningOptions
-from stream_lism.cli.output import Output, cell_text
+from stream_lism.cli.output import Output, cell_text, print_fields
 from stream_lism.cli.query_options import QueryOptions, offer_spellings
 from stream_lism.model.errors import InputError
+from stream_lism.model.exclusions import Exclusions
 from stream_lism.model.results import told_apart
+from stream_lism.model.tables import Found
 
 commands = typer.Typer()
 PANEL = "Questions about items"
@@ -35,7 +37,8 @@ def count(
         if not baskets:
             offer_spellings(answers, *items)
     else:
-        output.write([{"items": items, "count": baskets}])
+        row = {"items": items, "count": baskets}
+        output.write(Found([row]).about(answers.scope(), Exclusions()))
 
 
 @commands.command(rich_help_panel=PANEL)
@@ -51,6 +54,9 @@ def explain(
     with output.waiting("Reading"):
         answers = source.answers(mining)
         told = answers.explain(a, b)
+    if not output.for_a_person:
+        output.write(Found([told]).about(answers.scope(), answers.exclusions()))
+        return
     first, second = told_apart(told.items, told.names)
     cells = {
         "Baskets": told.baskets,
@@ -65,6 +71,6 @@ def explain(
         "  after denoising": told.consistency_after,
         "Verdict": told.verdict,
     }
-    output.show_one(told, {name: cell for name, cell in cells.items() if cell is not None})
-    if told.stage == "unknown" and output.for_a_person:
+    print_fields(cells)
+    if told.stage == "unknown":
         offer_spellings(answers, a, b)

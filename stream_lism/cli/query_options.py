@@ -17,6 +17,7 @@ from stream_lism.cli.options import (
 )
 from stream_lism.cli.output import note
 from stream_lism.model.errors import InputError, NoSnapshotError
+from stream_lism.model.exclusions import Exclusions
 from stream_lism.model.items import clean_item
 from stream_lism.model.scope import Scope
 from stream_lism.model.tables import statement_of
@@ -41,7 +42,9 @@ class QueryOptions:
     ] = None
     view: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="A view that the worker keeps.", rich_help_panel="Scope"),
+        typer.Option(
+            metavar="NAME", help="A named scope of the settings.", rich_help_panel="Scope"
+        ),
     ] = None
     exclude: ExcludeOption = None
     config: ConfigOption = None
@@ -74,7 +77,10 @@ class QueryOptions:
         from stream_lism.query.local_client import LocalClient, analysis_of
 
         settings = settings_from(self.config, self.reading, self.scope.level, mining)
-        scope = settings.scope().narrowed(self.scope.scope())
+        if self.view and self.view not in settings.views:
+            raise InputError(f"with a file, --view needs [views.{self.view}] in the settings")
+        view = settings.views[self.view].scope() if self.view else Scope()
+        scope = settings.scope().narrowed(view).narrowed(self.scope.scope())
         baskets = read_baskets(file, settings, scope)
         analysis = analysis_of(baskets, scope, settings.mining, self.exclude or ())
         if self.exclude:
@@ -85,10 +91,14 @@ class QueryOptions:
 
 
 def _stated(answers: Stated) -> Stated:
-    scope, excluded = answers.scope(), sorted(answers.exclusions().entries)
-    if excluded or scope != Scope(time_zone=scope.time_zone):
-        note(statement_of(scope, excluded))
+    state_scope(answers.scope(), answers.exclusions())
     return answers
+
+
+def state_scope(scope: Scope, exclusions: Exclusions) -> None:
+    """Tell the person what an answer is about, unless that is everything."""
+    if exclusions.entries or scope != Scope(time_zone=scope.time_zone):
+        note(statement_of(scope, sorted(exclusions.entries)))
 
 
 def offer_spellings(answers: "Answers", *items: str | None) -> None:

@@ -156,6 +156,7 @@ def suggest(
     if carts is None and output.for_a_person:
         _show_items(output, found, lambda row: {"Score": row.score, "Why": row.reason})
         return
+    completed.scope, completed.excluded = found.scope, found.excluded
     if carts is None:
         completed.notes = found.notes
     elif plain := sum(not row.suggestions or row.suggestions[0].fallback for row in completed):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from msgspec import Struct
 
 from stream_lism.cli.option_groups import grouped
 from stream_lism.cli.options import ConfigOption, settings_from
@@ -25,6 +26,12 @@ commands.add_typer(exclude, name="exclude", rich_help_panel=PANEL)
 Entries = Annotated[
     list[str], typer.Argument(metavar="ITEM...", help="Ids, names or patterns such as '*bag*'.")
 ]
+
+
+class ExcludedEntry(Struct):
+    """One row of `exclude list`."""
+
+    item: str
 
 
 @commands.command(rich_help_panel=PANEL)
@@ -81,10 +88,8 @@ def list_entries(output: Output, config: ConfigOption = None) -> None:
     from stream_lism.storage.redis.snapshot.exclusions import read_exclusions
 
     entries = sorted(read_exclusions(_store(config)).entries)
-    rows = Found(
-        ({"item": entry} for entry in entries), [] if entries else ["Nothing is excluded."]
-    )
-    output.show(rows, lambda row: {"Excluded": row["item"]}, limit=None)
+    rows = Found(map(ExcludedEntry, entries), [] if entries else ["Nothing is excluded."])
+    output.show(rows, lambda row: {"Excluded": row.item}, limit=None, row_type=ExcludedEntry)
 
 
 def _store(config: Path | None) -> "Store":

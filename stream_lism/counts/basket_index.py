@@ -51,7 +51,7 @@ class BasketIndex(NamedTuple):
         return float(self.weights[firsts].sum() if len(self.weights) else firsts.sum())
 
 
-class Rows(NamedTuple):
+class SparseRows(NamedTuple):
     """Some rows of a sparse matrix: row `i` has the entries `starts[i]` to `starts[i + 1]`."""
 
     starts: Integers
@@ -108,7 +108,7 @@ def repeats(index: BasketIndex, items: tuple[int, int]) -> Floats:
 
 
 def count_rows(
-    index: BasketIndex, items: Integers, added: Rows, min_count: float | None
+    index: BasketIndex, items: Integers, added: SparseRows, min_count: float | None
 ) -> tuple[Integers, Integers, Floats, Floats]:
     """The pairs of these items: how many each has, then their columns, shoppers and baskets.
 
@@ -183,7 +183,7 @@ def _repeats(index: BasketIndex, first: int, last: int) -> Floats:
 
 
 def _count_rows(
-    index: BasketIndex, items: Integers, added: Rows, min_count: float, named: bool
+    index: BasketIndex, items: Integers, added: SparseRows, min_count: float, named: bool
 ) -> tuple[Integers, Integers, Floats, Floats]:
     members, spans, weights, counted, starts, holders, steps = index
     # For each column: its last shopper, counted from 1, then its shoppers and its baskets.

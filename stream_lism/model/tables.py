@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self, SupportsIndex, TypeVar, ov
 import msgspec
 
 from stream_lism.model.errors import InputError, SettingsError
+from stream_lism.model.exclusions import Exclusions
 from stream_lism.model.scope import Scope
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ _PER_MEMBER = {"items": "item", "names": "item_name", "attach": "attach", "leadi
 _ROWS_IN_REPR, _ROWS_IN_HTML, _CHARACTERS_IN_REPR = 5, 20, 150
 
 
-class Table:
+class ResultTable:
     """Structs or dicts as `columns` and rows of plain values, which can be read once.
 
     `row_type` gives an empty table its columns. With `per_member`, an itemset has a row for
@@ -77,22 +78,39 @@ class Table:
         return table + "".join(f"<p>{escape(note)}</p>" for note in notes)
 
 
-class Found(list[Row], Generic[Row]):
-    """A list of results. Its `notes` say why it is empty, truncated or estimated.
+class ScopedResult:
+    """Rows with `notes` and, if a query gave them, its `scope` and the entries `excluded`."""
 
-    A query's result also knows its `scope`, and the entries that were `excluded`. A
-    recommendation has the `version` of the snapshot whose baskets it was learnt from.
-    """
-
+    notes: list[str]
     row_type: type | None = None
-    version: int | None = None
-    first_rank = 1
-    scope = Scope()
+    scope: Scope | None = None
     excluded: Sequence[str] = ()
 
-    def __init__(self, rows: Iterable[Row] = (), notes: Iterable[str] = ()) -> None:
+    def about(self, scope: Scope, exclusions: Exclusions) -> Self:
+        """Record what the rows rest on, and return them."""
+        self.scope, self.excluded = scope, sorted(exclusions.entries)
+        return self
+
+    def all_notes(self) -> list[str]:
+        """The statement of the scope, if there is one, and then the notes."""
+        return [statement_of(self.scope, self.excluded), *self.notes] if self.scope else self.notes
+
+
+class Found(list[Row], ScopedResult, Generic[Row]):
+    """A list of results. Its `notes` say why it is empty, truncated or estimated.
+
+    `row_type` gives an empty one its columns. A recommendation has the `version` of the snapshot
+    whose baskets it was learnt from.
+    """
+
+    version: int | None = None
+    first_rank = 1
+
+    def __init__(
+        self, rows: Iterable[Row] = (), notes: Iterable[str] = (), row_type: type | None = None
+    ) -> None:
         super().__init__(rows)
-        self.notes = list(notes)
+        self.notes, self.row_type = list(notes), row_type
 
     @overload
     def __getitem__(self, index: SupportsIndex) -> Row: ...
@@ -110,15 +128,15 @@ class Found(list[Row], Generic[Row]):
         return short_repr(self)
 
     def _repr_html_(self) -> str:
-        return html_of(self, [statement_of(self.scope, self.excluded), *self.notes])
+        return html_of(self, self.all_notes())
 
     def to_pandas(self, *, per_member: bool = False) -> "pd.DataFrame":
         """A row for each result, or for each member of each itemset."""
-        return Table(self, per_member=per_member).to_pandas()
+        return ResultTable(self, per_member=per_member).to_pandas()
 
     def to_polars(self, *, per_member: bool = False) -> "pl.DataFrame":
         """The same columns as `to_pandas`."""
-        return Table(self, per_member=per_member).to_polars()
+        return ResultTable(self, per_member=per_member).to_polars()
 
 
 class OneRow:
@@ -127,13 +145,23 @@ class OneRow:
     __slots__ = ()
 
     def _repr_html_(self) -> str:
-        return Table({"field": name, "value": own} for name, own in _cells(self).items()).to_html()
+        return ResultTable(
+            {"field": name, "value": own} for name, own in _cells(self).items()
+        ).to_html()
 
     def to_pandas(self) -> "pd.DataFrame":
-        return Table([self]).to_pandas()
+        return ResultTable([self]).to_pandas()
 
     def to_polars(self) -> "pl.DataFrame":
-        return Table([self]).to_polars()
+        return ResultTable([self]).to_polars()
+
+
+def check_range(top: int | None, offset: int = 0) -> None:
+    """Refuse a request for no rows, or for rows before the first."""
+    if top is not None and top < 1:
+        raise InputError(f"top must be at least 1, not {top}")
+    if offset < 0:
+        raise InputError(f"offset must be at least 0, not {offset}")
 
 
 def statement_of(scope: Scope, excluded: Sequence[str]) -> str:
@@ -159,7 +187,7 @@ def short_repr(rows: Sequence[object]) -> str:
 def html_of(rows: Sequence[object], notes: Iterable[str]) -> str:
     """The first rows as a table for a notebook."""
     more = [f"{len(rows) - _ROWS_IN_HTML:,} more rows."] if len(rows) > _ROWS_IN_HTML else []
-    return Table(rows[:_ROWS_IN_HTML]).to_html([*more, *notes])
+    return ResultTable(rows[:_ROWS_IN_HTML]).to_html([*more, *notes])
 
 
 def plain_text(value: object) -> str:

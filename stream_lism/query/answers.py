@@ -1,12 +1,11 @@
 """The questions that can be asked, whatever holds the answers."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date
-from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from stream_lism.mining.item_index import Entry, Lookup, Part
 from stream_lism.mining.links import explanation
@@ -23,6 +22,7 @@ from stream_lism.model.results import (
     SnapshotInfo,
 )
 from stream_lism.model.scope import Conditions, Scope, ScopeChoices
+from stream_lism.model.tables import check_range
 from stream_lism.query.recommending import Recommending
 from stream_lism.query.second_pass import SecondPassQueries
 from stream_lism.settings.window import WindowSettings
@@ -37,30 +37,6 @@ if TYPE_CHECKING:
     from stream_lism.mining.mined import Mined
 
 Item = str | int
-Arguments = ParamSpec("Arguments")
-Row = TypeVar("Row")
-Asked = TypeVar("Asked", bound="Answers")
-
-
-def stating_scope(
-    row_type: type[Row],
-) -> Callable[
-    [Callable[Concatenate[Asked, Arguments], Found[Row]]],
-    Callable[Concatenate[Asked, Arguments], Found[Row]],
-]:
-    """Makes a query's result tell its scope, its exclusions and, even if empty, its columns."""
-
-    def decorate(query: Callable[..., Found[Row]]) -> Callable[..., Found[Row]]:
-        @wraps(query)
-        def stated(answers: "Answers", /, *arguments: Any, **options: Any) -> Found[Row]:
-            found = query(answers, *arguments, **options)
-            found.row_type, (found.scope, exclusions) = row_type, answers._basis()
-            found.excluded = sorted(exclusions.entries)
-            return found
-
-        return stated
-
-    return decorate
 
 
 class Answers(Recommending, SecondPassQueries):
@@ -70,12 +46,16 @@ class Answers(Recommending, SecondPassQueries):
     list whose `notes` say why it is empty or cut short.
     """
 
-    @stating_scope(Itemset)
     def itemsets(
         self, item: Item | None = None, *, top: int | None = None, offset: int = 0
     ) -> Found[Itemset]:
         """All the itemsets, or those that hold one item, best first."""
-        _check_range(top, offset)
+        check_range(top, offset)
+        found = self._listed(item, top, offset)
+        found.row_type = Itemset
+        return found.about(*self._basis())
+
+    def _listed(self, item: Item | None, top: int | None, offset: int) -> Found[Itemset]:
         if item is None:
             ranked = self._ranked(offset, top)
             ranked.first_rank = offset + 1
@@ -119,26 +99,27 @@ class Answers(Recommending, SecondPassQueries):
             items = [entry.unambiguous().item for entry in self._look_up(items, ()).entries]
         return self._count(items)
 
-    @stating_scope(Link)
     def links(self, items: Iterable[Item]) -> Found[Link]:
         """The edges of the consistency graph among these items."""
         entries = self._look_up(cart_items(items), ("profile",)).entries
         linked = {entry.item: entry.profile.links for entry in entries if entry.profile}
-        return Found(
+        found = (
             Link((a, b), links[b])
             for a, links in linked.items()
             for b in sorted(links.keys() & linked.keys())
             if a < b
         )
+        return Found(found, row_type=Link).about(*self._basis())
 
     def frequent(self, min_support: float, **options: Any) -> "FrequentItemsets":
         """Frequent itemsets. `min_support` is a count, or a share below 1."""
         from stream_lism.mining.frequent.itemsets import frequent_itemsets
 
         baskets, sample = self.baskets()
+        exclusions = self.exclusions()
         return frequent_itemsets(
-            baskets, min_support, sample=sample, exclusions=self.exclusions(), **options
-        )
+            baskets, min_support, sample=sample, exclusions=exclusions, **options
+        ).about(self.scope(), exclusions)
 
     def rules(self, min_support: float, min_confidence: float = 0.5, **options: Any) -> "Rules":
         """Association rules, with their support, confidence, interest and lift."""
@@ -148,7 +129,7 @@ class Answers(Recommending, SecondPassQueries):
         exclusions = self.exclusions()
         return association_rules(
             baskets, min_support, min_confidence, sample=sample, exclusions=exclusions, **options
-        )
+        ).about(self.scope(), exclusions)
 
     def graph(self) -> "nx.Graph[str]":
         """The consistency graph. Nodes have `name` and `baskets`, edges `weight` and `count`."""
@@ -265,10 +246,3 @@ class Answers(Recommending, SecondPassQueries):
         lookup = self._look_up_one(required_item(item), parts)
         entry = lookup.entries[0].unambiguous()
         return entry, lookup.obstacle(entry)
-
-
-def _check_range(top: int | None, offset: int = 0) -> None:
-    if top is not None and top < 1:
-        raise InputError(f"top must be at least 1, not {top}")
-    if offset < 0:
-        raise InputError(f"offset must be at least 0, not {offset}")

@@ -94,9 +94,9 @@ class Client(Answers):
         """The feed's totals and health."""
         return read_status(self._store)
 
-    def changes(self) -> list[Change]:
+    def changes(self) -> Found[Change]:
         """The itemsets lately added, changed or retired, newest version first."""
-        return snapshots.read_changes(self._store)
+        return Found(snapshots.read_changes(self._store), row_type=Change)
 
     def snapshot(self) -> SnapshotInfo:
         return snapshots.read_about(self._store).info

@@ -8,7 +8,7 @@ from typing import TextIO
 import msgspec
 
 from stream_lism.model.errors import InputError
-from stream_lism.model.tables import Table, plain_text
+from stream_lism.model.tables import ResultTable, plain_text
 
 SUFFIXES = (".jsonl", ".csv", ".xlsx", ".parquet")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
@@ -25,16 +25,16 @@ def write_rows(
 ) -> None:
     """Write structs or dicts in the format that the path's suffix names.
 
-    JSON Lines are the rows as they are; the other formats are a `Table`. Only a workbook has a
-    place for `notes`.
+    JSON Lines are the rows as they are; the other formats are a `ResultTable`. Only a workbook
+    has a place for `notes`.
     """
     check_output(path)
     suffix = path.suffix.lower()
     try:
         if suffix == ".jsonl":
-            _write_json_lines(Table(rows, per_member=True).rows if per_member else rows, path)
+            _write_json_lines(ResultTable(rows, per_member=True).rows if per_member else rows, path)
             return
-        table = Table(rows, row_type, per_member=per_member)
+        table = ResultTable(rows, row_type, per_member=per_member)
         if suffix == ".csv":
             # Excel reads UTF-8 only after a byte-order mark.
             with path.open("w", encoding="utf-8-sig", newline="") as text:
@@ -58,10 +58,10 @@ def check_output(path: Path) -> None:
 
 def write_csv(rows: Iterable[object], stream: TextIO, row_type: type | None = None) -> None:
     """Text that a spreadsheet would run gets a leading '."""
-    _write_csv(Table(rows, row_type), stream)
+    _write_csv(ResultTable(rows, row_type), stream)
 
 
-def _write_csv(table: Table, stream: TextIO) -> None:
+def _write_csv(table: ResultTable, stream: TextIO) -> None:
     writer = csv.writer(stream)
     if table.columns:
         writer.writerow(map(_csv_cell, table.columns))
@@ -82,7 +82,7 @@ def _write_json_lines(rows: Iterable[object], path: Path) -> None:
         stream.writelines(encode(row) + b"\n" for row in rows)
 
 
-def _write_workbook(table: Table, path: Path, notes: Sequence[str]) -> None:
+def _write_workbook(table: ResultTable, path: Path, notes: Sequence[str]) -> None:
     from xlsxwriter import Workbook
 
     rows = [

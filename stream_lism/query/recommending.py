@@ -22,7 +22,7 @@ from stream_lism.model.recommending import (
 )
 from stream_lism.model.results import Suggestion
 from stream_lism.model.scope import Scope
-from stream_lism.model.tables import Found
+from stream_lism.model.tables import Found, check_range
 
 Item = str | int
 Items = Item | Iterable[Item]
@@ -89,7 +89,7 @@ class Recommending(ABC):
 
         With `other_categories`, none is of a category that the cart already has.
         """
-        _check_top(top)
+        check_range(top)
         lookup = self._look_up(cart_items(cart), ("itemsets", "weights"))
         allowed = self._allowed(lookup, restrictions)
         if other_categories:
@@ -154,7 +154,7 @@ class Recommending(ABC):
     def _about_one(
         self, item: Item, part: Part, top: int | None, restrictions: Restrictions
     ) -> tuple[Lookup, Entry, Allowed]:
-        _check_top(top)
+        check_range(top)
         lookup = self._look_up([required_item(item)], (part,))
         return lookup, lookup.entries[0].unambiguous(), self._allowed(lookup, restrictions)
 
@@ -182,10 +182,8 @@ class Recommending(ABC):
     def _stamped(
         self, found: Found[Result], row_type: type[Result], lookup: Lookup
     ) -> Found[Result]:
-        found.row_type, found.version, found.scope = row_type, lookup.version, self._basis()[0]
-        if lookup.exclusions:
-            found.excluded = sorted(lookup.exclusions.entries)
-        return found
+        found.row_type, found.version = row_type, lookup.version
+        return found.about(self._basis()[0], lookup.exclusions)
 
 
 def _allowed_of(rows: Iterable[Row], allowed: Allowed, top: int | None) -> Found[Row]:
@@ -227,8 +225,3 @@ def _store_id(store: Item | None) -> str:
     if not (text := str(store).strip()):
         raise InputError("a store needs an id; leave it out for the whole chain")
     return text
-
-
-def _check_top(top: int | None) -> None:
-    if top is not None and top < 1:
-        raise InputError(f"top must be at least 1, not {top}")

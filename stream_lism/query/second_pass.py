@@ -10,7 +10,7 @@ from stream_lism.model.errors import InputError
 from stream_lism.model.exclusions import Exclusions
 from stream_lism.model.results import Itemset
 from stream_lism.model.scope import Scope
-from stream_lism.model.tables import Found
+from stream_lism.model.tables import Found, check_range
 
 if TYPE_CHECKING:
     from stream_lism.analysis.pipeline import Analysis
@@ -60,7 +60,7 @@ class SecondPassQueries(ABC):
         """
         from stream_lism.analysis.trends import periods, trends
 
-        _check_top(top)
+        check_range(top)
         chosen, analysis = self._chosen(itemsets, None), self.analysis()
         own, asked = analysis.scope, Scope.of(first_day=first_day, last_day=last_day)
         dates = asked if first_day or last_day else own
@@ -86,7 +86,7 @@ class SecondPassQueries(ABC):
         """The itemset's best few members to sell together, three by default, best first."""
         from stream_lism.analysis.bundles import best_bundles
 
-        _check_top(top)
+        check_range(top)
         own, window = self.find_itemset(itemset), self.analysis().counts
         rows = best_bundles(window.baskets, own, size, top, window.stands_for)
         none = f"No {size or 2} of its members have been bought together by three shoppers."
@@ -138,7 +138,7 @@ class SecondPassQueries(ABC):
         )
 
     def _chosen(self, itemsets: Chosen, top: int | None) -> Found[Itemset]:
-        _check_top(top)
+        check_range(top)
         if itemsets is None:
             found = self.itemsets(top=top)
             # Mining's notes matter here only if they say why there is nothing.
@@ -147,10 +147,7 @@ class SecondPassQueries(ABC):
         return Found(map(self.find_itemset, listed[:top]))
 
     def _stated(self, kind: type[Row], rows: Iterable[Row], notes: Iterable[str]) -> Found[Row]:
-        found = Found(rows, notes)
-        found.row_type, (found.scope, exclusions) = kind, self._basis()
-        found.excluded = sorted(exclusions.entries)
-        return found
+        return Found(rows, notes, kind).about(self.scope(), self.exclusions())
 
     @abstractmethod
     def itemsets(self, *, top: int | None = None) -> Found[Itemset]: ...
@@ -165,9 +162,4 @@ class SecondPassQueries(ABC):
     def analysis(self) -> "Analysis": ...
 
     @abstractmethod
-    def _basis(self) -> tuple[Scope, Exclusions]: ...
-
-
-def _check_top(top: int | None) -> None:
-    if top is not None and top < 1:
-        raise InputError(f"top must be at least 1, not {top}")
+    def exclusions(self) -> Exclusions: ...

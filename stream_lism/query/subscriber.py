@@ -8,6 +8,7 @@ from typing import Self
 from stream_lism.model.errors import NoSnapshotError, OutageError
 from stream_lism.model.items import cart_items
 from stream_lism.model.results import Intent, Itemset, SnapshotInfo
+from stream_lism.model.tables import Found
 from stream_lism.query.intents import SnapshotIndex
 from stream_lism.settings.loading import load_settings
 from stream_lism.storage.kafka.broker import Broker, TopicReader
@@ -64,13 +65,13 @@ class Subscriber:
         """The version that the copy holds, once there is one."""
         return self._copy.info
 
-    def itemsets(self) -> list[Itemset]:
+    def itemsets(self) -> Found[Itemset]:
         """All the itemsets, best first."""
-        return list(self._copy.itemsets.values())
+        return Found(self._copy.itemsets.values(), row_type=Itemset)
 
-    def intents(self, cart: Iterable[str | int]) -> list[Intent]:
+    def intents(self, cart: Iterable[str | int]) -> Found[Intent]:
         """The itemsets that a cart of item ids touches, with what is missing from each."""
-        return self._copy.intents(cart_items(cart))
+        return Found(self._copy.intents(cart_items(cart)), row_type=Intent)
 
     def start(self) -> Self:
         """Follow the topic in a background thread, until `close`."""

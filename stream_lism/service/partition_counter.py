@@ -28,7 +28,7 @@ from stream_lism.storage.blocks.making import new_blocks
 from stream_lism.storage.blocks.rows import Column
 from stream_lism.storage.kafka.broker import Span
 from stream_lism.storage.redis.connection import RedisFull, redis_errors
-from stream_lism.storage.redis.ledger.intake import Change, Intake, oldest_day
+from stream_lism.storage.redis.ledger.intake import Intake, LedgerWrite, oldest_day
 from stream_lism.storage.redis.ledger.manifests import Progress, log_damage
 from stream_lism.storage.redis.ledger.partition import StoredPartition
 from stream_lism.storage.redis.ledger.shoppers import shopper_key
@@ -215,7 +215,7 @@ class PartitionCounter:
         metrics.REPEATS.inc(repeats)
         metrics.REJECTED.inc(len(decoded.rejects))
 
-    def _symptoms(self, change: Change, new: Sequence[Block]) -> Iterator[str]:
+    def _symptoms(self, change: LedgerWrite, new: Sequence[Block]) -> Iterator[str]:
         if change.expired:
             yield _PAST_RETENTION
         if change.oversized:

@@ -117,7 +117,7 @@ class RelatedItems(Struct):
     version: int | None
 
 
-class Substitutes(Struct):
+class SubstituteList(Struct):
     """The items that can stand in for one, best first, and the version of the snapshot."""
 
     neighbours: Sequence[Substitute]

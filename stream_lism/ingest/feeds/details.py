@@ -15,7 +15,7 @@ from stream_lism.baskets.numbering import coded
 from stream_lism.baskets.orders import versions_of
 from stream_lism.ingest.feeds.faults import Faults
 from stream_lism.ingest.feeds.layout import ABSENT, Layout
-from stream_lism.ingest.feeds.rows import Rows, is_empty, scalars
+from stream_lism.ingest.feeds.rows import MessageRows, is_empty, scalars
 from stream_lism.ingest.rules.shoppers import shoppers_of, stand_in_shoppers
 from stream_lism.ingest.rules.times import seconds_of
 from stream_lism.model.items import MAX_ITEM_LENGTH
@@ -28,12 +28,12 @@ _STAGE_STEP = 1e10
 _NO_VERSION = "the version is no number or time"
 
 
-def shoppers(rows: Rows, feed: FeedSettings) -> Labels | None:
+def shoppers(rows: MessageRows, feed: FeedSettings) -> Labels | None:
     given = rows.given(feed.shopper, stand_in_shoppers)
     return None if is_empty(given) else shoppers_of(given)
 
 
-def attributes(rows: Rows, feed: FeedSettings) -> dict[str, Labels]:
+def attributes(rows: MessageRows, feed: FeedSettings) -> dict[str, Labels]:
     if isinstance(feed.attributes, dict):
         columns = {name: rows.given(paths) for name, paths in feed.attributes.items()}
     elif not feed.attributes or is_empty(objects := rows.column(feed.attributes)):
@@ -59,7 +59,7 @@ def columns_of(objects: Sequence[Any]) -> dict[str, list[Any]]:
 
 
 def versions(
-    rows: Rows, cancelled: Mask, feed: FeedSettings, layout: Layout
+    rows: MessageRows, cancelled: Mask, feed: FeedSettings, layout: Layout
 ) -> tuple[Floats | None, Faults]:
     """Each row's version, NaN where its id names no order, or None if none does; and the faults."""
     given, is_order = rows.given(feed.version), np.full(len(rows), feed.names_orders)

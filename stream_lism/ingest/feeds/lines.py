@@ -20,7 +20,7 @@ from stream_lism.ingest.feeds.layout import ABSENT, NAMES, PROPERTIES, Layout
 from stream_lism.ingest.feeds.paths import column
 from stream_lism.ingest.feeds.rows import (
     BLANKS,
-    Rows,
+    MessageRows,
     first_given,
     flattened,
     is_empty,
@@ -57,7 +57,7 @@ def placeholders(ids: Collection[Any]) -> set[str]:
     return set(filter(is_stand_in, filterfalse(_has_a_digit, filter(str.__instancecheck__, ids))))
 
 
-def listed_items(rows: Rows, counted: Mask, feed: FeedSettings, layout: Layout) -> Bought:
+def listed_items(rows: MessageRows, counted: Mask, feed: FeedSettings, layout: Layout) -> Bought:
     """For lines that are the item ids themselves. Only the `counted` rows buy anything."""
     lists, others = rows.column(layout.lines), np.flatnonzero(~counted).tolist()
     faults = lacking(layout.lines, lists, others)
@@ -89,7 +89,7 @@ def listed_items(rows: Rows, counted: Mask, feed: FeedSettings, layout: Layout) 
 
 
 def mapped_items(
-    rows: Rows, counted: Mask, ends: Mask, feed: FeedSettings, layout: Layout
+    rows: MessageRows, counted: Mask, ends: Mask, feed: FeedSettings, layout: Layout
 ) -> Bought:
     """For lines that are objects. Only the `counted` rows buy anything; `ends` need no item."""
     faults: Faults = {}

@@ -22,7 +22,7 @@ from stream_lism.ingest.feeds.faults import (
 from stream_lism.ingest.feeds.layout import compile_layout
 from stream_lism.ingest.feeds.lines import listed_items, mapped_items, placeholders
 from stream_lism.ingest.feeds.paths import column
-from stream_lism.ingest.feeds.rows import Rows, meeting
+from stream_lism.ingest.feeds.rows import MessageRows, meeting
 from stream_lism.ingest.rules.ids import ids_of
 from stream_lism.ingest.rules.times import seconds_of
 from stream_lism.settings.feed import FeedSettings
@@ -67,7 +67,7 @@ class MessageReader:
         if layout.baskets:
             faults = lacking(layout.baskets, column(messages, layout.baskets), failures) | faults
 
-        rows = Rows.of(messages, layout.baskets)
+        rows = MessageRows.of(messages, layout.baskets)
         counted, ends, cancelled = self._filter(rows)
         wanted = (counted | ends | cancelled) & ~np.isin(rows.sources, list(failures))
         rows, ends, cancelled = rows.keep(wanted), ends[wanted], cancelled[wanted]
@@ -126,7 +126,7 @@ class MessageReader:
         insides = column(messages, self._feed.envelope)
         return [inside or message for inside, message in zip(insides, messages, strict=True)]
 
-    def _filter(self, rows: Rows) -> tuple[Mask, Mask, Mask]:
+    def _filter(self, rows: MessageRows) -> tuple[Mask, Mask, Mask]:
         """Which rows count, which are end markers, and which are cancellations."""
         layout = self._layout
         # An empty list of lines is an order that has lost them all, where none is no order.
@@ -149,7 +149,9 @@ class MessageReader:
             message = self._layout.filter_parser.decode(payload)
         except PARSE_ERRORS:
             return False
-        return not np.any(self._filter(Rows.of(self._unwrapped([message]), self._layout.baskets)))
+        return not np.any(
+            self._filter(MessageRows.of(self._unwrapped([message]), self._layout.baskets))
+        )
 
 
 def _reason(error: Exception, payload: bytes) -> str:

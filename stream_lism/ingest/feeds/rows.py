@@ -22,7 +22,7 @@ _SCALARS = frozenset([str, int, float, bool, type(None), type(ABSENT)])
 
 
 @dataclass(frozen=True)
-class Rows:
+class MessageRows:
     """Row `i` is the object `baskets[i]`, in `messages[i]`, which was payload `sources[i]`."""
 
     messages: list[Any]
@@ -30,7 +30,7 @@ class Rows:
     sources: Integers
 
     @classmethod
-    def of(cls, messages: list[Any], baskets_path: str) -> "Rows":
+    def of(cls, messages: list[Any], baskets_path: str) -> "MessageRows":
         sources = np.arange(len(messages))
         if not baskets_path:
             return cls(messages, messages, sources)
@@ -48,12 +48,12 @@ class Rows:
     def given(self, paths: Sequence[str], stand_ins: StandIns | None = None) -> list[Any]:
         return first_given(paths, self.column, len(self), stand_ins)
 
-    def keep(self, mask: Mask) -> "Rows":
+    def keep(self, mask: Mask) -> "MessageRows":
         if mask.all():
             return self
         kept = mask.tolist()
         messages, baskets = list(compress(self.messages, kept)), list(compress(self.baskets, kept))
-        return Rows(messages, baskets, self.sources[mask])
+        return MessageRows(messages, baskets, self.sources[mask])
 
 
 def flattened(lists: list[Any]) -> tuple[list[Any], Integers]:

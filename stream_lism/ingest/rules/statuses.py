@@ -11,7 +11,7 @@ _UNSPACED = "\u0e00"
 _PERCENTAGE = re.compile(r"[\d.,]+ ?%")
 
 
-class Status(IntEnum):
+class RowStatus(IntEnum):
     """The meaning of a value in a column of statuses or events."""
 
     BLANK = 0
@@ -23,7 +23,7 @@ class Status(IntEnum):
 
 
 @lru_cache(maxsize=4096)
-def status_of(text: str) -> Status:
+def status_of(text: str) -> RowStatus:
     """
     >>> [status_of(text).name for text in ("wc-cancelled", "Partially voided", "add_to_cart", "7")]
     ['CANCELLED', 'STANDING', 'NOT_BOUGHT', 'UNKNOWN']
@@ -36,13 +36,13 @@ def status_of(text: str) -> Status:
         return whole in known or not words.isdisjoint(known) or any(inside)
 
     if not whole or whole in spellings("no_id") or whole in ("na", "nan", "none"):
-        return Status.BLANK
+        return RowStatus.BLANK
     if whole in spellings("purchase"):
-        return Status.PURCHASE
-    for meaning, status in ("cancelled", Status.CANCELLED), ("not_bought", Status.NOT_BOUGHT):
+        return RowStatus.PURCHASE
+    for meaning, status in ("cancelled", RowStatus.CANCELLED), ("not_bought", RowStatus.NOT_BOUGHT):
         if says(meaning):
-            return Status.STANDING if says("negation") else status
-    return Status.STANDING if says("standing") or says("purchase") else Status.UNKNOWN
+            return RowStatus.STANDING if says("negation") else status
+    return RowStatus.STANDING if says("standing") or says("purchase") else RowStatus.UNKNOWN
 
 
 def is_no_product(name: object) -> bool:

@@ -15,7 +15,7 @@ from stream_lism.mining.frequent.eclat import Sets
 from stream_lism.mining.frequent.thresholds import Population
 from stream_lism.model.errors import SettingsError
 from stream_lism.model.frequent import FrequentItemset, Rule
-from stream_lism.model.tables import html_of, short_repr
+from stream_lism.model.tables import ScopedResult, html_of, short_repr
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,7 +27,7 @@ Texts = list[tuple[str, ...]]
 ROWS_AT_ONCE = 4_096
 
 
-class Results(Sequence[Row]):
+class Results(Sequence[Row], ScopedResult):
     """A read-only sequence, whose `notes` say why it is empty or estimated. Slices are free."""
 
     def __init__(
@@ -68,7 +68,7 @@ class Results(Sequence[Row]):
         return short_repr(self)
 
     def _repr_html_(self) -> str:
-        return html_of(self, self.notes)
+        return html_of(self, self.all_notes())
 
     def to_pandas(self, *, names: bool = False) -> "pd.DataFrame":
         """A frame as mlxtend's: shares, and frozensets of ids or of display `names`."""

@@ -14,7 +14,13 @@ from scipy.sparse import csr_array
 
 from stream_lism.baskets.batch import Floats, Mask, shared_vocabulary
 from stream_lism.baskets.ragged import Integers, batches, starts_of
-from stream_lism.counts.basket_index import BasketIndex, Rows, count_rows, index_baskets, repeats
+from stream_lism.counts.basket_index import (
+    BasketIndex,
+    SparseRows,
+    count_rows,
+    index_baskets,
+    repeats,
+)
 from stream_lism.counts.executor import Executor
 from stream_lism.counts.pairs import Counts, sum_counts
 from stream_lism.counts.window import WindowCounts
@@ -201,12 +207,14 @@ def _of_counts(
 def _frequent_pairs(counts: tuple[BasketIndex, csr_array], task: tuple[int, int, float]) -> Edges:
     (index, held), (first, last, min_count) = counts, task
     items, own = np.arange(first, last, dtype=np.int32), held[first:last]
-    added = Rows(own.indptr.astype(np.int64), own.indices.astype(np.int32), own.data.astype(float))
+    added = SparseRows(
+        own.indptr.astype(np.int64), own.indices.astype(np.int32), own.data.astype(float)
+    )
     lengths, columns, shoppers, baskets = count_rows(index, items, added, float(min_count))
     return Edges(len(index.counted), np.repeat(items, lengths), columns, shoppers, baskets)
 
 
 def _named_pairs(index: BasketIndex, task: tuple[Integers, Integers, Integers]) -> Floats:
     items, starts, columns = task
-    named = Rows(starts, columns, np.empty(0))
+    named = SparseRows(starts, columns, np.empty(0))
     return np.stack(count_rows(index, items.astype(np.int32), named, None)[2:])

@@ -92,11 +92,11 @@ def related(asked: InScope, arguments: NeighbourArguments) -> Reply:
     return asked.reply(replies.RelatedItems(found, found.notes, found.version))
 
 
-@router.get("/substitutes", responses=stated(replies.Substitutes))
+@router.get("/substitutes", responses=stated(replies.SubstituteList))
 def substitutes(asked: InScope, arguments: NeighbourArguments) -> Reply:
     """The items that can stand in for this one."""
     found = asked.answers.substitutes(**arguments)
-    return asked.reply(replies.Substitutes(found, found.notes, found.version))
+    return asked.reply(replies.SubstituteList(found, found.notes, found.version))
 
 
 @router.get("/explain", responses=stated(Explanation))

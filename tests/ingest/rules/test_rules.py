@@ -6,7 +6,7 @@ import pytest
 
 from stream_lism.ingest.rules.amounts import amounts_of, has_decimal_commas
 from stream_lism.ingest.rules.shoppers import shoppers_of
-from stream_lism.ingest.rules.statuses import Status, is_no_product, status_of
+from stream_lism.ingest.rules.statuses import RowStatus, is_no_product, status_of
 
 
 def test_stand_ins_are_no_shoppers():
@@ -52,11 +52,11 @@ def test_other_values_decide_what_a_mark_before_three_digits_is():
 @pytest.mark.parametrize(
     ("status", "texts"),
     [
-        (Status.CANCELLED, ["Canceled", "cancelled_by_buyer", "VOID", "Отменён", "订单已取消"]),
-        (Status.NOT_BOUGHT, ["payment_failed", "view_item", "addToCart", "Refund", "Échouée"]),
-        (Status.STANDING, ["Shipped", "partially_refunded", "not cancelled", "wc-completed"]),
-        (Status.PURCHASE, ["purchase", "Order Completed", "購入"]),
-        (Status.UNKNOWN, ["B", "stage 4", "review"]),
+        (RowStatus.CANCELLED, ["Canceled", "cancelled_by_buyer", "VOID", "Отменён", "订单已取消"]),
+        (RowStatus.NOT_BOUGHT, ["payment_failed", "view_item", "addToCart", "Refund", "Échouée"]),
+        (RowStatus.STANDING, ["Shipped", "partially_refunded", "not cancelled", "wc-completed"]),
+        (RowStatus.PURCHASE, ["purchase", "Order Completed", "購入"]),
+        (RowStatus.UNKNOWN, ["B", "stage 4", "review"]),
     ],
 )
 def test_statuses(status, texts):

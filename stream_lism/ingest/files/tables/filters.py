@@ -17,7 +17,7 @@ from stream_lism.ingest.files.tables.rows import KeptRows
 from stream_lism.ingest.files.tables.sample import TableSample
 from stream_lism.ingest.files.tables.table import Row, batches
 from stream_lism.ingest.rules.ids import id_text, is_stand_in
-from stream_lism.ingest.rules.statuses import Status, is_no_product, status_of
+from stream_lism.ingest.rules.statuses import RowStatus, is_no_product, status_of
 from stream_lism.ingest.rules.words import folded, spellings
 from stream_lism.settings.files import FileSettings
 
@@ -72,12 +72,14 @@ def _filter_for(column: ColumnProfile) -> RowFilter | None:
     statuses = list(map(status_of, column.counts))
     goods = not spellings("goods").isdisjoint(map(folded, column.counts))
     if ColumnRole.TYPE in roles:
-        return RowFilter(at, "type", "line") if goods or Status.PURCHASE in statuses else None
-    if statuses.count(Status.UNKNOWN) * 3 > len(statuses):
+        return RowFilter(at, "type", "line") if goods or RowStatus.PURCHASE in statuses else None
+    if statuses.count(RowStatus.UNKNOWN) * 3 > len(statuses):
         return None
-    if Status.PURCHASE in statuses and Status.NOT_BOUGHT in statuses:
+    if RowStatus.PURCHASE in statuses and RowStatus.NOT_BOUGHT in statuses:
         return RowFilter(at, "type", "line")
-    return RowFilter(at, "status") if Status.CANCELLED in statuses or "state" in meanings else None
+    return (
+        RowFilter(at, "status") if RowStatus.CANCELLED in statuses or "state" in meanings else None
+    )
 
 
 def purchases_among(rows: Iterable[Row], filters: Sequence[RowFilter]) -> Iterator[Row]:
@@ -91,12 +93,14 @@ def purchases_among(rows: Iterable[Row], filters: Sequence[RowFilter]) -> Iterat
             )
             statuses = np.array(statuses_of(rule, values))[codes]
             kept &= (
-                statuses < Status.NOT_BOUGHT if rule.kind == "type" else statuses == Status.PURCHASE
+                statuses < RowStatus.NOT_BOUGHT
+                if rule.kind == "type"
+                else statuses == RowStatus.PURCHASE
             )
         yield from compress(batch, kept)
 
 
-def statuses_of(rule: RowFilter, values: Sequence[object]) -> list[Status]:
+def statuses_of(rule: RowFilter, values: Sequence[object]) -> list[RowStatus]:
     """What each of a column's distinct values says of its rows."""
     texts = list(map(text_of, values))
     if rule.kind == "where":
@@ -107,36 +111,37 @@ def statuses_of(rule: RowFilter, values: Sequence[object]) -> list[Status]:
     if rule.kind == "cancelled":
         return list(map(_cancellation, texts))
     statuses = list(map(status_of, texts))
-    if rule.kind == "event" and Status.PURCHASE in statuses:
+    if rule.kind == "event" and RowStatus.PURCHASE in statuses:
         return [
-            _status(own is Status.PURCHASE, text) for own, text in zip(statuses, texts, strict=True)
+            _status(own is RowStatus.PURCHASE, text)
+            for own, text in zip(statuses, texts, strict=True)
         ]
     if rule.kind == "type":
         words = list(map(folded, texts))
         # Beside rows that are lines, one that is a sale or a payment sums them up.
         has_lines = any(word in spellings("goods") for word in words)
         for at, text in enumerate(texts):
-            sums_up = has_lines and statuses[at] is Status.PURCHASE
+            sums_up = has_lines and statuses[at] is RowStatus.PURCHASE
             if sums_up or words[at] in spellings("charge") or is_no_product(text):
-                statuses[at] = Status.NOT_BOUGHT
+                statuses[at] = RowStatus.NOT_BOUGHT
     return statuses
 
 
-def _status(bought: bool, text: str) -> Status:
-    return Status.PURCHASE if bought else Status.NOT_BOUGHT if text else Status.BLANK
+def _status(bought: bool, text: str) -> RowStatus:
+    return RowStatus.PURCHASE if bought else RowStatus.NOT_BOUGHT if text else RowStatus.BLANK
 
 
-def _cancellation(text: str) -> Status:
+def _cancellation(text: str) -> RowStatus:
     """A column of cancellations holds a flag, or the time at which it happened."""
     word = folded(text)
     if is_stand_in(text, zero=False) or (len(word) > 5 and not word.strip("0tz")):
-        return Status.BLANK
+        return RowStatus.BLANK
     flag = True if word in spellings("yes") else False if word in spellings("no") else None
     if flag is None and kind_of(text) is not Kind.DATE:
         flag = flag_bought(text)
     if flag is None and not any(map(str.isdigit, text)):
         return status_of(text)
-    return Status.STANDING if flag is False else Status.CANCELLED
+    return RowStatus.STANDING if flag is False else RowStatus.CANCELLED
 
 
 def leave_out_events(rows: KeptRows, filters: Sequence[RowFilter]) -> None:
@@ -145,7 +150,7 @@ def leave_out_events(rows: KeptRows, filters: Sequence[RowFilter]) -> None:
         if rule.covers == "line":
             column = rows.columns[rule.column]
             statuses = _row_statuses(rows, rule, column)
-            _leave_out(rows, rule, statuses >= Status.NOT_BOUGHT)
+            _leave_out(rows, rule, statuses >= RowStatus.NOT_BOUGHT)
 
 
 def leave_out_orders(
@@ -160,16 +165,16 @@ def leave_out_orders(
         if rule.covers == "line":
             continue
         statuses = _row_statuses(rows, rule, rows.columns[rule.column])
-        blank = statuses == Status.BLANK
+        blank = statuses == RowStatus.BLANK
         written = np.flatnonzero(~blank)
         # What is only ever written on an order's first row holds for all its rows.
         if blank.any() and (rule.covers or (firsts[owners[written]] == written).all()):
             statuses = np.where(blank, statuses[firsts][owners], statuses)
-        out = statuses >= Status.NOT_BOUGHT
+        out = statuses >= RowStatus.NOT_BOUGHT
         if rule.kind == "where":
-            out |= statuses == Status.BLANK
+            out |= statuses == RowStatus.BLANK
         if rule.covers == "order":
-            cancelled[owners[statuses == Status.CANCELLED]] = True
+            cancelled[owners[statuses == RowStatus.CANCELLED]] = True
             out |= cancelled[owners]
         _leave_out(rows, rule, out)
     return cancelled
@@ -177,7 +182,7 @@ def leave_out_orders(
 
 def _row_statuses(rows: KeptRows, rule: RowFilter, column: Column) -> Integers:
     statuses = np.array(statuses_of(rule, column.values), np.int8)
-    if rule.kind != "type" and len(unknown := np.flatnonzero(statuses == Status.UNKNOWN)):
+    if rule.kind != "type" and len(unknown := np.flatnonzero(statuses == RowStatus.UNKNOWN)):
         name, texts = rows.sample.name(rule.column), [column.values[at] for at in unknown.tolist()]
         rows.report.note(
             f"Counted the rows in which {quoted(name)} is {_some(texts)}, whose meaning is not "
@@ -200,7 +205,7 @@ def _leave_out(rows: KeptRows, rule: RowFilter, out: Mask) -> None:
         said = [
             own
             for own, status in zip(column.values, statuses, strict=True)
-            if status >= Status.NOT_BOUGHT
+            if status >= RowStatus.NOT_BOUGHT
         ]
         told = {"cancelled": "is set", "sold": "is not set"}.get(rule.kind, f"is {_some(said)}")
         rows.leave_out(out, f"as no purchase, since {label} {told}; --all-rows counts them")

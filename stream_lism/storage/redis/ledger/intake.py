@@ -30,7 +30,7 @@ from stream_lism.storage.redis.ledger.shoppers import read_forgotten
 
 
 @dataclass(frozen=True)
-class Change:
+class LedgerWrite:
     """The rows to add, and the entries of the blocks that lose rows: one write's worth.
 
     The numbers are of arriving baskets that are left out: as `repeats`, as `expired` past
@@ -75,7 +75,7 @@ class Intake:
         columns: Mapping[Column, Integers],
         *,
         reused_ids: bool = False,
-    ) -> Change:
+    ) -> LedgerWrite:
         """`baskets` have digests for shoppers, and `columns` has more to store for each.
 
         With `reused_ids`, an id names an order only within a day of its time.
@@ -106,7 +106,7 @@ class Intake:
             found.blocks[block]: found.places[replaced[own]]
             for block, own in groups_of(found.block_of[replaced])
         }
-        return Change(
+        return LedgerWrite(
             added.keep(new),
             self._stored.without(gone),
             newest,

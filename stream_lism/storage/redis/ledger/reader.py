@@ -154,19 +154,8 @@ def newest_day_of(manifests: Iterable[Manifest]) -> int:
     return newest_day(days, [baskets[day] for day in days], time.time() // SECONDS_PER_DAY)
 
 
-def stored_newest_day(store: Store) -> int:
-    with redis_errors():
-        return newest_day_of(read_manifests(store))
-
-
 def read_window(store: Store, window: WindowSettings) -> WindowCounts:
     return count_window(LedgerReader(store).read(), window)
-
-
-def read_baskets(store: Store, window: WindowSettings) -> tuple[Baskets, float]:
-    """The window's stored baskets, and what share of its baskets they are."""
-    counts = read_window(store, window)
-    return counts.baskets, counts.sample
 
 
 def counted_rows(block: Block, first_day: float, last_day: float) -> Baskets:
