@@ -87,7 +87,9 @@ def peak_gigabytes(pid: int) -> float:
 def measure() -> list[Row]:
     baskets = scaled(10_000_000, 200_000)
     with simulated_chain() as chain:
+        empty = chain.service.redis_figure("used_memory")
         imported = chain.add(baskets, 0, range(DAYS))
+        stored = (chain.service.redis_figure("used_memory") - empty) / baskets
         peer = [sys.executable, "-m", "benchmarks.peers.shopper_pairs"]
         duckdb, *theirs = time_command(
             [*peer, str(chain.folder / "history.parquet")]
@@ -105,6 +107,14 @@ def measure() -> list[Row]:
         Row("The worker's peak memory on them", "GB", [memory], "Limit", [2], target=1),
         Row("Recompute after 1% more of them", "s", [warm], "A cold one", [cold], target=4),
         imported,
+        Row(
+            "Redis for them, with shopper and store",
+            "bytes a basket",
+            [stored],
+            "Limit",
+            [55],
+            target=1,
+        ),
         scaling,
     ]
 

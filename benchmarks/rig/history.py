@@ -25,18 +25,15 @@ def write_history(
     intents = shop.choice(names, (INTENTS, INTENT_SIZE))
     numbers = np.arange(baskets, dtype=np.int32)
     owners = numbers.repeat(random.geometric(1 / MEAN_BASKET, baskets).clip(max=LARGEST_DRAWN))
-    popularity = np.cumsum(1 / (np.arange(items) + 10))
-    drawn = names[popularity.searchsorted(random.random(len(owners)) * popularity[-1])]
+    # The inverse of a popularity that falls as 1 / (rank + 10).
+    drawn = names[(9.5 * (1 + items / 9.5) ** random.random(len(owners)) - 9.5).astype(np.int32)]
     chosen = random.integers(int(INTENTS / SHARE_WITH_AN_INTENT), size=baskets)
     planted = chosen < INTENTS
-    lines = pl.DataFrame(
-        {
-            "basket": np.concatenate([owners, numbers[planted].repeat(INTENT_SIZE)]),
-            "product_id": np.concatenate([drawn, intents[chosen[planted]].ravel()]),
-        }
-    )
-    lines = lines.unique().sort("basket", "product_id")
-    owners = lines["basket"].to_numpy()
+    keys = np.concatenate([owners, numbers[planted].repeat(INTENT_SIZE)]).astype(np.int64) << 32
+    keys |= np.concatenate([drawn, intents[chosen[planted]].ravel()])
+    keys.sort()
+    keys = keys[np.append(True, keys[1:] != keys[:-1])]
+    owners = keys >> 32
     seconds = days.start * 86_400 + np.arange(baskets) * (len(days) * 86_400) // baskets
     of_basket = {
         "order_id": numbers + first + 1,
@@ -45,5 +42,5 @@ def write_history(
         "store_id": 1 + random.integers(STORES, size=baskets, dtype=np.int32),
     }
     columns = {name: values[owners] for name, values in of_basket.items()}
-    pl.DataFrame(columns).with_columns(lines["product_id"]).write_parquet(path)
+    pl.DataFrame(columns | {"product_id": keys.astype(np.int32)}).write_parquet(path)
     return path
