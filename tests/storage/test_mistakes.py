@@ -53,6 +53,19 @@ def test_a_rebuild_keeps_what_the_topic_can_no_longer_give(service):
     assert service.counted() == independent_count(baskets[80:])
 
 
+def test_a_rebuild_keeps_orders_whose_messages_are_left_in_only_some_partitions():
+    service = Service(partitions=2)
+    orders = [{"id": f"o{n}", "ts": JANUARY + n // 10 * 9 * DAY} for n in range(20)]
+    for version, items in enumerate([["tea", "soap"], TEA]):
+        for n, order in enumerate(orders):
+            service.send(order | {"version": version, "items": items}, partition=(n + version) % 2)
+        service.consume()
+    service.broker.expire(service.topic, 1, 15)
+    service.rebuild()
+    service.consume()
+    assert service.counted() == independent_count([TEA] * 20)
+
+
 def test_a_rebuild_keeps_an_earlier_topics_baskets(fake):
     for size in (10, 12):
         fake.send(*[TEA] * size)

@@ -9,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from stream_lism.baskets.batch import Mask
+from stream_lism.baskets.batch import Floats, Mask
 from stream_lism.model.errors import DamageError
-from stream_lism.storage.blocks.codec import decode_column, decode_sizes, present
-from stream_lism.storage.blocks.format import Block, BlockInfo, check_frames
+from stream_lism.storage.blocks.chunks import head_of, read_columns
+from stream_lism.storage.blocks.codec import decode_column, decode_moments, decode_sizes, present
+from stream_lism.storage.blocks.format import HEAD, Block, BlockInfo, check_frames
 from stream_lism.storage.blocks.making import without
-from stream_lism.storage.blocks.rows import Column
+from stream_lism.storage.blocks.rows import MILLISECONDS_PER_DAY, Column
 from stream_lism.storage.redis.connection import Store, redis_errors
 from stream_lism.storage.redis.ledger.commits import read_held
 from stream_lism.storage.redis.ledger.definition import (
@@ -45,6 +46,15 @@ class _History(NamedTuple):
     rows: dict[str, Mask]
     baskets: int
     floor: int
+
+
+class _Places(NamedTuple):
+    """Where a block's rows came from, the baskets that each counts for, and each order's moment."""
+
+    info: BlockInfo
+    columns: dict[Column, np.ndarray]
+    counted: np.ndarray
+    order_moments: Floats
 
 
 def open_partition(store: Store, number: int, epoch: int) -> StoredPartition:
@@ -159,7 +169,7 @@ def _history(stored: StoredPartition, replays: Mapping[int, Replay]) -> _History
         floor = max(own.start, progress.floor)
         spans = {
             (int(first), int(first + span))
-            for info, columns, _ in blocks
+            for info, columns, *_ in blocks
             if info.inherited
             for first, span, era in np.unique(
                 [columns[name] for name in ("offset", "span", "era")], axis=1
@@ -170,8 +180,8 @@ def _history(stored: StoredPartition, replays: Mapping[int, Replay]) -> _History
             floor = end if first < floor < end <= progress.offset else floor
         replays = {**replays, stored.number: replace(own, start=floor)}
 
-    rows, baskets = {}, 0
-    for info, columns, counted in blocks:
+    rows, newest_expired = {}, -np.inf
+    for info, columns, _, order_moments in blocks:
         offsets, logs = (
             columns["offset"],
             np.where(columns["origin"], columns["origin"] - 1, stored.number),
@@ -187,29 +197,37 @@ def _history(stored: StoredPartition, replays: Mapping[int, Replay]) -> _History
         # A block of format 1 that goes on past the stored offset is of an earlier topic.
         again &= (columns["span"] == 0) | (offsets + columns["span"] <= progress.offset)
         rows[info.id] = ~again | (columns["era"] != progress.era) | (columns["erased"] != 0)
-        baskets += int(counted[rows[info.id]].sum())
+        expired = order_moments[~again & (columns["era"] == progress.era)]
+        newest_expired = np.fmax.reduce(expired, initial=newest_expired)
+    # An order's messages may lie in several logs, and those expire unevenly. Only its first is
+    # placed, so each order stays that is about as old as one that has expired. A replay of an
+    # order changes nothing.
+    if any(found.columns["origin"].any() for found in blocks):
+        for found in blocks:
+            rows[found.info.id] |= found.order_moments <= newest_expired + MILLISECONDS_PER_DAY
+    baskets = sum(int(found.counted[rows[found.info.id]].sum()) for found in blocks)
     return _History(rows, baskets, floor)
 
 
-def _places(
-    stored: StoredPartition, info: BlockInfo
-) -> tuple[BlockInfo, dict[Column, np.ndarray], np.ndarray] | None:
-    """Where each row came from, and how many baskets it counts for; None if that is damaged.
-
-    A block of format 1 is taken as one row.
-    """
+def _places(stored: StoredPartition, info: BlockInfo) -> _Places | None:
+    """None if they are damaged. A block of format 1 is taken as one row."""
     if info.format == 1:
         first, end = info.offsets
         known = dict(zip(_PLACE, np.array([[first], [end - first], [0], [0], [0]]), strict=True))
-        return info, known, np.array([info.baskets])
+        return _Places(info, known, np.array([info.baskets]), np.array([np.nan]))
 
-    def unpack(block: Block) -> tuple[dict[Column, np.ndarray], np.ndarray]:
+    def unpack(block: Block) -> _Places:
         columns = {name: decode_column(block, name).astype(np.int64) for name in _PLACE}
-        return columns, (decode_sizes(block) > 0) & present(info)
+        moments = np.full(info.rows, np.nan)
+        if info.orders:
+            versions = read_columns(block, "versions", np.uint64)[0].view(np.float64)
+            moments = np.where(np.isnan(versions), np.nan, decode_moments(block, head_of(block)))
+        return _Places(info, columns, (decode_sizes(block) > 0) & present(info), moments)
 
     with suppress(DamageError):
-        [(_, unpacked)] = stored.unpacked([info], lambda _: info.fields("sizes", *_PLACE), unpack)
-        return info, *unpacked
+        fields = [HEAD, *info.fields("sizes", "times", "versions", *_PLACE)]
+        [(_, places)] = stored.unpacked([info], lambda _: fields, unpack)
+        return places
     return None
 
 
