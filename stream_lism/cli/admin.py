@@ -117,7 +117,7 @@ def import_files(
     settings = settings_from(config, reading)
     with servers(settings) as (_, store):
         refuse_eviction(store)
-        baskets = read_raw_baskets(files, settings)
+        baskets = read_raw_baskets(files, settings, with_ended=True)
         with Output().progress("Importing", len(baskets)) as advance:
             result = Import(store, settings, baskets).run(advance)
         reasons = {

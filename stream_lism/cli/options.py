@@ -125,8 +125,11 @@ def read_baskets(file: "Sources", settings: Settings, scope: Scope | None = None
     return load_catalogue(settings.catalogue).apply(read_raw_baskets(file, settings, scope))
 
 
-def read_raw_baskets(file: "Sources", settings: Settings, scope: Scope | None = None) -> "Baskets":
-    """Like `read_baskets`, for baskets on their way to a consumer, which applies the catalogue."""
+def read_raw_baskets(
+    file: "Sources", settings: Settings, scope: Scope | None = None, *, with_ended: bool = False
+) -> "Baskets":
+    """Like `read_baskets`, with no catalogue. `with_ended` adds cancelled orders as empty rows."""
+    from stream_lism.baskets.batch import concatenate
     from stream_lism.ingest.files.reading import read_file
 
     files = settings.files.within(scope) if scope else settings.files
@@ -135,4 +138,6 @@ def read_raw_baskets(file: "Sources", settings: Settings, scope: Scope | None = 
     note(*reading.notes)
     if reading.why_no_times and (scope or settings.scope()).needs_times:
         raise InputError(reading.why_no_times)
+    if with_ended and reading.ended:
+        return concatenate([reading.baskets, reading.ended])
     return reading.baskets

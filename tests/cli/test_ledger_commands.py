@@ -39,3 +39,12 @@ def test_import_says_what_it_left_out_and_forget_asks_first(command, live, tmp_p
     assert live.status().baskets == 1
     command("rebuild", "--yes", "--drop-history", "--drop-imports")
     assert live.status().baskets == 0
+
+
+def test_a_later_export_cancels_an_imported_order(command, live, tmp_path):  # noqa: F811
+    first = '{"id": "a", "version": 1, "items": ["tea", "jam"], "shopper": "ann"}'
+    later = '{"id": "a", "version": 2, "cancelled": true}\n{"items": ["tea", "scones"]}'
+    for export in first, later, first:
+        (path := tmp_path / "orders.jsonl").write_text(export)
+        command("import", path)
+    assert list(live.ledger().baskets) == [["scones", "tea"]]

@@ -35,7 +35,7 @@ class Reading:
 
     `why_no_times` is set when the file has dates that could not be used. A job that needs times
     should stop with it. With `ids_have_store`, the reader put a store or till, and a slash, before
-    the file's own ids.
+    the file's own ids. `ended` are the orders whose final state is cancelled or empty.
     """
 
     baskets: Baskets
@@ -43,6 +43,7 @@ class Reading:
     rejected: list[Rejected] = field(default_factory=list)
     why_no_times: str | None = None
     ids_have_store: bool = False
+    ended: Baskets | None = None
 
 
 @dataclass
@@ -100,7 +101,9 @@ class Report:
         `conditions` are on attributes. Baskets that are known to be `distinct` are not compared.
         """
         rejected = [Rejected(self._place(row), why) for row, why in sorted(self.faults.items())]
-        baskets = self._final_states(baskets)
+        baskets, ended = self._final_states(baskets), None
+        if baskets.versions is not None:
+            ended = baskets.keep((baskets.sizes == 0) & ~np.isnan(baskets.versions))
         baskets = baskets.keep((baskets.sizes > 0) & _meeting(baskets, conditions))
         if rejected:
             self.note(rejection_note(rejected))
@@ -108,7 +111,7 @@ class Report:
             raise InputError(" ".join(["it holds no baskets.", *reversed(self.notes)]))
         if self.why_no_times or not distinct:
             baskets = self._without_repeats(baskets)
-        return Reading(baskets, self.notes, rejected, self.why_no_times)
+        return Reading(baskets, self.notes, rejected, self.why_no_times, ended=ended)
 
     def _place(self, number: int) -> str:
         position, row = divmod(number, 1 << PART_BITS)
