@@ -4,11 +4,14 @@
 #
 # Settings come from config/stream-lism.toml, or from that name in the folder LISM_FOLDER. Keep a
 # catalogue in the same folder, and give its path relative to it.
+#
+# To count on Dask, add `--profile dask` and set LISM_WORKER__SCHEDULER=tcp://dask-scheduler:8786.
 name: stream-lism
 
 x-environment: &environment
   LISM_KAFKA__BOOTSTRAP_SERVERS: kafka:19092
   LISM_REDIS__URL: redis://redis:6379/0
+  LISM_WORKER__SCHEDULER: ${LISM_WORKER__SCHEDULER:-}
   LISM_MONITORING__HOST: 0.0.0.0
   LISM_MONITORING__PORT: "9100"
 
@@ -33,6 +36,15 @@ x-role: &role
   healthcheck:
     <<: *healthcheck
     test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:9100/readyz')"]
+
+x-dask: &dask
+  build: .
+  profiles: [dask]
+  entrypoint: [dask]
+  read_only: true
+  tmpfs: [/tmp]
+  restart: unless-stopped
+  mem_limit: ${DASK_MEMORY:-4g}
 
 services:
   kafka:
@@ -99,6 +111,18 @@ services:
     healthcheck:
       <<: *healthcheck
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8080/readyz')"]
+
+  dask-scheduler:
+    <<: *dask
+    command: [scheduler, --no-dashboard]
+
+  dask-worker:
+    <<: *dask
+    # Dask cannot spill the ledger's lines, so its own limit would only pause the worker.
+    command: [worker, "tcp://dask-scheduler:8786", --memory-limit, "0", --no-dashboard]
+    depends_on: [dask-scheduler]
+    deploy:
+      replicas: 2
 
 volumes:
   kafka:
