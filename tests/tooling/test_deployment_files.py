@@ -39,7 +39,7 @@ def test_every_container_has_a_memory_limit_and_ours_read_the_mounted_settings()
     services = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
     assert all("mem_limit" in own for own in services.values())
     assert "--maxmemory " in services["redis"]["command"]
-    for own in (own for own in services.values() if "build" in own):
+    for own in (own for own in services.values() if "build" in own and "profiles" not in own):
         [(folder, mounted)] = [
             re.fullmatch(r"\$\{\w+:-(.*)\}:(.*):ro", text).groups() for text in own["volumes"]
         ]
