@@ -90,7 +90,7 @@ class Answers(Recommending, SecondPassQueries):
 
     def _count_ever(self, a: str, b: str) -> float:
         """The baskets that hold both, whatever their dates and attributes."""
-        return self.analysis().in_scope(Scope(level=self.scope().level)).count([a, b])
+        return self._in_scope(Scope(level=self.scope().level)).analysis().count([a, b])
 
     def count(self, a: Item, b: Item | None = None, *more: Item) -> float:
         """How many baskets hold all the items. It is whole, but under a half-life."""
@@ -199,9 +199,6 @@ class Answers(Recommending, SecondPassQueries):
     @abstractmethod
     def analysis(self) -> "Analysis":
         """The scope's baskets as they are now, and all that can be worked out from them."""
-
-    @abstractmethod
-    def _in_scope(self, scope: Scope) -> "Answers": ...
 
     def _basis(self) -> tuple[Scope, Exclusions]:
         return self.scope(), self.exclusions()

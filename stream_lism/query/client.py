@@ -74,7 +74,7 @@ class Client(Answers):
         self._store, self._window, self._lookups = store, window, Lookups(store)
         self._availability = StoredAvailability(store)
         self._catalogue = catalogue or CatalogueSettings.model_construct()
-        self._main = main or self
+        self._main, self._origin = main or self, main
         self._last_analysis: Analysis | None = None
 
     def __repr__(self) -> str:
@@ -182,7 +182,7 @@ class Client(Answers):
     def _in_scope(self, scope: Scope) -> Answers:
         from stream_lism.query.local_client import LocalClient
 
-        return LocalClient.of(scope, lambda: self._analysis_of(scope))
+        return LocalClient.of(scope, lambda: self._analysis_of(scope), self)
 
     def _basis(self) -> tuple[Scope, Exclusions]:
         about = self._lookups.about or self._about()

@@ -83,10 +83,16 @@ class LocalClient(Answers):
         self.notes = notes
 
     @classmethod
-    def of(cls, scope: Scope, analyse: Callable[[], Analysis]) -> Self:
-        """A client on an analysis of `scope`, which is made when it is first needed."""
+    def of(
+        cls, scope: Scope, analyse: Callable[[], Analysis], origin: Answers | None = None
+    ) -> Self:
+        """A client on an analysis of `scope`, which is made when it is first needed.
+
+        `origin` gives other scopes, for an analysis that may hold only the days of its own.
+        """
         client = cls.__new__(cls)
         client._attach(scope, analyse)
+        client._origin = origin
         return client
 
     def _attach(self, scope: Scope, analyse: Callable[[], Analysis]) -> None:
@@ -126,8 +132,10 @@ class LocalClient(Answers):
     def exclusions(self) -> Exclusions:
         return self._analysis.exclusions
 
-    def _in_scope(self, scope: Scope) -> "LocalClient":
-        return LocalClient.of(scope, lambda: self._analysis.in_scope(scope))
+    def _in_scope(self, scope: Scope) -> Answers:
+        if self._origin:
+            return self._origin._in_scope(scope)
+        return LocalClient.of(scope, lambda: self._analysis.in_scope(scope), self)
 
     def _ranked(self, offset: int, top: int | None) -> Found[Itemset]:
         return self._analysis.itemsets[offset : None if top is None else offset + top]

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from datetime import date
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from msgspec.structs import replace
+
 from stream_lism.model.analysis import Bundle, Comparison, Series, Tags, Trend
 from stream_lism.model.errors import InputError
 from stream_lism.model.exclusions import Exclusions
@@ -14,6 +16,7 @@ from stream_lism.model.tables import Found, check_range
 
 if TYPE_CHECKING:
     from stream_lism.analysis.pipeline import Analysis
+    from stream_lism.query.answers import Answers
 
 Row = TypeVar("Row")
 Chosen = Itemset | str | Iterable[Itemset | str] | None
@@ -25,6 +28,9 @@ class SecondPassQueries(ABC):
     An itemset is given as itself, or by its id or its name. It may come from another scope of the
     same level.
     """
+
+    # The answers that these were narrowed from.
+    _origin: "Answers | None" = None
 
     def weekly(self, itemsets: Chosen = None, *, top: int | None = None) -> Found[Series]:
         """Each itemset's reach week by week, and whether it is seasonal."""
@@ -65,7 +71,9 @@ class SecondPassQueries(ABC):
         own, asked = analysis.scope, Scope.of(first_day=first_day, last_day=last_day)
         dates = asked if first_day or last_day else own
         if own.needs_times:
-            analysis = analysis.in_scope(Scope(own.level, own.where, time_zone=own.time_zone))
+            analysis = self._in_scope(
+                Scope(own.level, own.where, time_zone=own.time_zone)
+            ).analysis()
         if not len(analysis.ledger):
             return self._stated(Trend, [], chosen.notes)
         second = analysis.second_pass(chosen)
@@ -121,21 +129,36 @@ class SecondPassQueries(ABC):
         return tag_baskets(baskets, itemsets)
 
     def find_itemset(self, wanted: Itemset | str) -> Itemset:
-        """The itemset with this id or name. Raises InputError if there is none."""
+        """The itemset with this id or name, here or else in all stores and dates.
+
+        Raises InputError if there is none.
+        """
         if isinstance(wanted, Itemset):
             return wanted
-        if found := self.itemset(wanted.strip()):
-            return found
         name = wanted.strip().casefold()
-        named = [own for own in self.itemsets() if own.name.casefold() == name]
-        if len(named) == 1:
-            return named[0]
-        if named:
-            raise InputError(f"several itemsets are called {wanted}: give an id, as {named[0].id}")
+        for answers in self._and_wider():
+            if found := answers.itemset(wanted.strip()):
+                return found
+            named = [own for own in answers.itemsets() if own.name.casefold() == name]
+            if len(named) == 1:
+                return named[0]
+            if named:
+                raise InputError(
+                    f"several itemsets are called {wanted}: give an id, as {named[0].id}"
+                )
         raise InputError(
             f"no itemset has the id or name {wanted} in this scope ({self.scope()}):"
             " `itemsets` lists them"
         )
+
+    def _and_wider(self) -> Iterator["SecondPassQueries"]:
+        """These answers, and then those of the same level that a person narrowed them from."""
+        yield self
+        own = self.scope()
+        if self._origin and self._origin.scope().level == own.level:
+            yield from self._origin._and_wider()
+        elif own.where or own.first_day or own.last_day:
+            yield self._in_scope(replace(own, where={}, first_day=None, last_day=None))
 
     def _chosen(self, itemsets: Chosen, top: int | None) -> Found[Itemset]:
         check_range(top)
@@ -160,6 +183,9 @@ class SecondPassQueries(ABC):
 
     @abstractmethod
     def analysis(self) -> "Analysis": ...
+
+    @abstractmethod
+    def _in_scope(self, scope: Scope) -> "Answers": ...
 
     @abstractmethod
     def exclusions(self) -> Exclusions: ...

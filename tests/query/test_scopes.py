@@ -112,3 +112,25 @@ def test_the_command_line_states_its_scope(run, file):
     counted = run("count", "tea", "jam", "scones", "--file", file, "--to", "2026-01-02", "--json")
     early = [order for order in ORDERS if day_of(order) <= "2026-01-02"]
     assert counted.rows[0]["count"] == sum("tea" in order["items"] for order in early)
+
+
+def test_a_live_scope_still_sees_the_days_outside_it(file, live):
+    late, first_days = {"first_day": "2026-01-16"}, {"last_day": "2026-01-05"}
+    in_all = sum(order["items"] == LATE for order in ORDERS)
+    for whole in live, LocalClient(file):
+        assert whole.scoped(**first_days).explain(*LATE).count_ever == in_all
+        assert whole.scoped(**first_days).scoped(last_day="2026-01-20").count(*LATE) == in_all
+        (new,) = [row for row in whole.scoped(**late).trend() if row.direction == "new"]
+        assert new.baskets_before == sum("11" <= day_of(own)[-2:] <= "15" for own in ORDERS)
+
+
+def test_an_itemset_of_all_stores_can_be_followed_in_one_that_lacks_it(file, live):
+    for whole, south in (
+        (live, live.scoped(where="store=south")),
+        (LocalClient(file), LocalClient(file, where="store=south")),
+    ):
+        (northern,) = whole.itemsets("scones")
+        for wanted in northern.id, northern.name:
+            (series,) = south.weekly(wanted)
+            assert sum(series.reach) == 0
+            assert sum(series.baskets) == sum(store_of(order) == "south" for order in ORDERS)
