@@ -103,4 +103,4 @@ def test_the_commands_page_lists_exactly_the_commands():
     first_cells = re.findall(r"^\| (`.*?) \|", page("commands"), re.MULTILINE)
     listed = {name for cell in first_cells for name in re.findall(r"(?:^| )`([a-z-]+)", cell)}
     commands = typer.main.get_command(make_app()).commands
-    assert listed - {"--json", "--output"} == set(commands)
+    assert {name for name in listed if not name.startswith("--")} == set(commands)

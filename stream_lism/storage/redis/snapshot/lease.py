@@ -20,7 +20,7 @@ class LeaseLost(OutageError):
 
 
 class Lease:
-    """One term as the active worker. A thread renews it, so that long mining cannot lose it."""
+    """The right to be the active worker. A thread renews it, so that long mining cannot lose it."""
 
     def __init__(self, store: Store, seconds: float) -> None:
         self.token = secrets.token_hex(8)
