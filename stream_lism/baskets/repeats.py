@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_lism.baskets.batch import Baskets, Floats, Mask
-from stream_lism.baskets.days import groups_of
+from stream_lism.baskets.days import SECONDS_PER_DAY, groups_of
 from stream_lism.baskets.ragged import Integers
 from stream_lism.baskets.texts import Texts
 
@@ -59,6 +59,28 @@ def turns_of(digests: Digests, first: Mask | None = None) -> Integers:
     turns = np.empty(len(digests), np.int64)
     turns[order] = np.arange(len(digests)) - digests[order].searchsorted(digests[order])
     return turns
+
+
+def grain_of(times: Floats) -> int:
+    """The seconds to which the times are exact: a day, a minute or a second."""
+    known = times[~np.isnan(times)]
+    return next((grain for grain in (SECONDS_PER_DAY, 60) if not (known % grain).any()), 1)
+
+
+def made_up_ids(baskets: Baskets, grain: int) -> Digests:
+    """Ids for a file's baskets that have none, which follow from their times and items alone.
+
+    Each is a turn among the baskets with its time and items, so that exports which overlap agree.
+    Without times of day such baskets recur by chance, so the rest of its day must agree too.
+    """
+    contents = content_digests(baskets, baskets.times)
+    marks = turns_of(contents).astype(np.uint64)
+    if grain == SECONDS_PER_DAY:
+        dates, places = np.unique(baskets.times, return_inverse=True)
+        whole_days = np.zeros(len(dates), np.uint64)
+        np.add.at(whole_days, places, contents)
+        marks += whole_days[places]
+    return scrambled(contents ^ scrambled(marks))
 
 
 class Seen:

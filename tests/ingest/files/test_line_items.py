@@ -101,6 +101,15 @@ def test_with_no_receipt_a_customers_visit_is_the_basket(read):
     assert list(read(text).baskets) == [["a", "b"], ["c"]]
 
 
+def test_a_visits_id_is_its_own_and_no_guess_at_the_shopper_can_be_tested_on_it(read):
+    def ids(*members):
+        rows = (f"{member},21-07-2015,{item}\n" for member in members for item in "ab")
+        return read("Member,Date,Item\n" + "".join(rows)).baskets.ids.tolist()
+
+    assert ids(8, 9) == ids(31, 47)
+    assert len(set(ids(8, 9))) == 2
+
+
 @pytest.mark.parametrize(
     ("row", "reason"),
     [

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-import xxhash
 from numpy.typing import NDArray
 
 from stream_lism.baskets.batch import Floats, Mask
@@ -84,14 +83,6 @@ def gather_lines(rows: KeptRows, plan: Plan, order: DayOrder | None) -> Gathered
         owners, firsts, seconds = _gathered(keys.combined(key), times, report)
 
     ids = keys.ids_of_rows([column.take(firsts) for column in key])
-    if plan.by_visit:
-        # A basket's id is shown and stored, and the shopper's must not be.
-        visits = zip(
-            ids.tolist(),
-            firsts.tolist() if np.isnan(seconds).all() else seconds.tolist(),
-            strict=True,
-        )
-        ids[:] = [xxhash.xxh3_64_hexdigest(f"{own} {when}".encode()) for own, when in visits]
     return Gathered(owners.repeat(lengths), heads[firsts], ids, seconds)
 
 

@@ -9,6 +9,7 @@ from stream_lism.baskets.batch import Baskets, Floats
 from stream_lism.baskets.numbering import Column
 from stream_lism.baskets.packing import pack_lines
 from stream_lism.baskets.ragged import Integers
+from stream_lism.baskets.repeats import grain_of, made_up_ids
 from stream_lism.ingest.files.outcome import counted
 from stream_lism.ingest.files.tables import keys
 from stream_lism.ingest.files.tables.cells import quoted
@@ -69,6 +70,9 @@ def read_lines(table: Table, sample: TableSample, plan: Plan, settings: FileSett
         names={} if plan.name is None else by_item(plan.name),
         categories={name: by_item(at) for name, at in plan.categories.items()},
     )
+    if plan.by_visit:
+        # An id is shown and stored, so it must not follow from the shopper, even through a hash.
+        ids[:] = [f"{own:016x}" for own in made_up_ids(baskets, grain_of(times)).tolist()]
     return with_order_details(baskets, rows, plan, owners, firsts, cancelled, settings.day_order)
 
 

@@ -8,17 +8,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from msgspec.structs import replace
 
-from stream_lism.baskets.batch import Baskets, Floats
+from stream_lism.baskets.batch import Baskets
 from stream_lism.baskets.days import SECONDS_PER_DAY, newest_day
 from stream_lism.baskets.ragged import Integers, batches
-from stream_lism.baskets.repeats import (
-    ANONYMOUS,
-    Digests,
-    content_digests,
-    id_digests,
-    scrambled,
-    turns_of,
-)
+from stream_lism.baskets.repeats import ANONYMOUS, Digests, grain_of, id_digests, made_up_ids
 from stream_lism.model.errors import InputError
 from stream_lism.model.items import MAX_BASKET_ITEMS
 from stream_lism.settings.loading import Settings
@@ -74,7 +67,7 @@ class Import:
             if read_feed(store).definition.restoring:
                 raise InputError("a restore has begun and not finished")
             self._baskets = shopper_key(store, settings.shoppers).hide(baskets)
-        self._grain = _grain(baskets.times)
+        self._grain = grain_of(baskets.times)
         self._ids = _ids(baskets, self._grain)
         dated = baskets.times[baskets.times <= self._now + SECONDS_PER_DAY]
         days, counts = np.unique(dated.clip(min=0) // SECONDS_PER_DAY, return_counts=True)
@@ -165,26 +158,9 @@ class ImportedHistory:
         self._open = known
 
 
-def _grain(times: Floats) -> int:
-    """The seconds to which the times are exact: a day, a minute or a second."""
-    known = times[~np.isnan(times)]
-    return next((grain for grain in (SECONDS_PER_DAY, 60) if not (known % grain).any()), 1)
-
-
 def _ids(baskets: Baskets, grain: int) -> Digests:
-    """The ids' digests. A basket with no id gets one that a second import gives it too.
-
-    That is its turn among the file's baskets with its time and items, so that exports which overlap
-    agree. Without times of day such baskets recur by chance, so the rest of its day must agree too.
-    """
+    """The ids' digests. A basket with no id gets one that a second import gives it too."""
     ids = id_digests(baskets)
     if (anonymous := ids == ANONYMOUS).any():
-        contents = content_digests(baskets, baskets.times)[anonymous]
-        marks = turns_of(contents).astype(np.uint64)
-        if grain == SECONDS_PER_DAY:
-            dates, places = np.unique(baskets.times[anonymous], return_inverse=True)
-            whole_days = np.zeros(len(dates), np.uint64)
-            np.add.at(whole_days, places, contents)
-            marks += whole_days[places]
-        ids[anonymous] = scrambled(contents ^ scrambled(marks))
+        ids[anonymous] = made_up_ids(baskets.keep(anonymous), grain)
     return ids
