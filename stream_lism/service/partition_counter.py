@@ -152,6 +152,10 @@ class PartitionCounter:
         """Send on the baskets that belong in another partition, and give the rest."""
         route, topic = self._route, self._route.forwarding_topic
         decoded = dataclasses.replace(decoded, baskets=self.shopper_key.hide(decoded.baskets))
+        if route.topic.partitions > 1:
+            known = self._intake.inherited_repeats(decoded.baskets, decoded.arrivals)
+            decoded = decoded.select(np.flatnonzero(~known)) if known.any() else decoded
+            progress = replace(progress, repeats=progress.repeats + int(known.sum()))
         staying, leaving = sort_out(decoded, records, route, self._partition)
         if leaving:
             limit = self._shared.limit_of(topic, route.homes)

@@ -150,6 +150,25 @@ def test_thinned_counts_made_at_a_level_stay_exact_beside_new_baskets(load, tmp_
     assert service.client.itemsets()[0].items == ("type0", "type1")
 
 
+def test_a_repeat_of_format_1_is_known_though_its_id_now_has_another_home():
+    service = Service(name="stored", partitions=2)
+    in_redis(service, "format-1-thinned.zip")
+    before, again = service.status().baskets, thinned_format.baskets()[:10]
+    service.send(*(own | {"version": 1} for own in again), partition=0)
+    service.store.redis.hset(service.store.keys.feed, "partition:1", 1)
+    service.consume()
+    assert (service.status().baskets, service.status().repeats) == (before, 10)
+
+
+def test_a_version_takes_the_place_of_a_basket_among_those_of_format_1():
+    service, basket = Service(name="stored"), thinned_format.baskets()[1] | {"id": "new"}
+    in_redis(service, "format-1-thinned.zip")
+    for message in basket, basket | {"version": 1}:
+        service.send(message)
+        service.consume()
+    assert service.status().baskets == 601
+
+
 @pytest.mark.parametrize("converted", [False, True])
 def test_a_rebuild_keeps_the_blocks_of_format_1_that_the_topic_has_lost_any_of(converted):
     service = Service(name="stored", **stored_format.LINES)

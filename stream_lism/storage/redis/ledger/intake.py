@@ -98,7 +98,9 @@ class Intake:
         forgotten = among(added.shoppers, self._forgotten)
         if forgotten.any():
             added = joined([added.select(~forgotten), added.select(forgotten).erased()])
-        new = self._unseen(added)
+        # An order that takes the place of a basket with no version is no repeat of it.
+        plain = settled.replaced & ~found.rows.versioned
+        new = self._unseen(added) | among(added["id"], np.sort(found.rows["id"][plain]))
         self._seen.forget_before(oldest_day(newest, self._retention_days))
 
         replaced = np.flatnonzero(settled.replaced)
@@ -115,6 +117,17 @@ class Intake:
             forgotten=int((~allowed).sum() + forgotten.sum()),
             oversized=settled.oversized,
         )
+
+    def inherited_repeats(self, baskets: Baskets, arrivals: Floats) -> Mask:
+        """Which whole baskets repeat one that format 1 counted here, wherever its home is now."""
+        repeats = np.zeros(len(baskets), bool)
+        last_days = [info.last_day for info in self._stored.blocks if info.inherited]
+        if last_days and len(baskets) and baskets.line_states is None:
+            baskets = replace(baskets, times=to_the_millisecond(baskets.times))
+            days = self._dated(baskets, arrivals, {}).dated_days
+            old = (days <= max(last_days)) & (baskets.sizes > 0)
+            repeats[old] = self._seen.knows(digests_of(baskets)[old], days[old])
+        return repeats
 
     def _dated(self, baskets: Baskets, arrivals: Floats, columns: Mapping[Column, Digests]) -> Rows:
         days = days_of(baskets.times, arrivals, self._stored.progress.newest_day)
