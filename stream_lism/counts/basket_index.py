@@ -52,7 +52,10 @@ class BasketIndex(NamedTuple):
 
 
 class SparseRows(NamedTuple):
-    """Some rows of a sparse matrix: row `i` has the entries `starts[i]` to `starts[i + 1]`."""
+    """Some rows of a sparse matrix.
+
+    Row `i` has the entries `starts[i]` to `starts[i + 1]`.
+    """
 
     starts: Integers
     columns: Integers
