@@ -12,6 +12,7 @@ import typer
 from stream_lism.cli import (
     admin,
     analysis,
+    baskets,
     frequent,
     mine,
     names,
@@ -21,14 +22,13 @@ from stream_lism.cli import (
     state,
     web,
 )
-from stream_lism.cli import baskets as feeds
 from stream_lism.cli.output import note
 from stream_lism.model.errors import LismError
 
 _MODULES = (
     services,
     web,
-    feeds,
+    baskets,
     mine,
     analysis,
     queries,

@@ -18,7 +18,8 @@ from stream_lism.cli.options import (
 from stream_lism.cli.output import ROWS_FOR_A_PERSON, Cells, Items, Output, count_cell, note
 from stream_lism.cli.query_options import QueryOptions, offer_spellings
 from stream_lism.model.errors import InputError
-from stream_lism.model.results import Found, Itemset
+from stream_lism.model.results import Itemset
+from stream_lism.model.tables import Found
 
 commands = typer.Typer()
 PANEL = "Itemsets"

@@ -13,7 +13,8 @@ from stream_lism.cli.options import ConfigOption, settings_from
 from stream_lism.cli.output import Cells, Output, note
 from stream_lism.model.errors import NoSnapshotError
 from stream_lism.model.items import cart_items
-from stream_lism.model.results import Found, Presence, Status
+from stream_lism.model.results import Presence, Status
+from stream_lism.model.tables import Found
 
 if TYPE_CHECKING:
     from stream_lism.storage.redis.connection import Store

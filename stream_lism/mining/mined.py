@@ -16,7 +16,8 @@ from stream_lism.mining.links.edges import Edges
 from stream_lism.mining.links.explanation import Calibration, ItemProfile
 from stream_lism.mining.links.pair_statistics import PairStatistics
 from stream_lism.mining.neighbours.profiles import Neighbourhoods
-from stream_lism.model.results import Found, Itemset
+from stream_lism.model.results import Itemset
+from stream_lism.model.tables import Found
 
 if TYPE_CHECKING:
     import networkx as nx

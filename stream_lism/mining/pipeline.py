@@ -13,7 +13,8 @@ from stream_lism.mining.mined import Mined
 from stream_lism.mining.paper import run_paper
 from stream_lism.mining.stages import notes_on
 from stream_lism.model.exclusions import Exclusions
-from stream_lism.model.results import Found, Itemset
+from stream_lism.model.results import Itemset
+from stream_lism.model.tables import Found
 from stream_lism.settings.mining import MiningSettings
 
 NOTHING_EXCLUDED = Exclusions()

@@ -10,7 +10,6 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from stream_lism.model.tables import Found as Found
 from stream_lism.model.tables import OneRow
 
 

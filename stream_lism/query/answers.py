@@ -13,16 +13,9 @@ from stream_lism.mining.links.explanation import ItemProfile
 from stream_lism.model.errors import InputError, NoSnapshotError
 from stream_lism.model.exclusions import Exclusions
 from stream_lism.model.items import cart_items, required_item
-from stream_lism.model.results import (
-    Explanation,
-    Found,
-    Itemset,
-    Link,
-    PairCounts,
-    SnapshotInfo,
-)
+from stream_lism.model.results import Explanation, Itemset, Link, PairCounts, SnapshotInfo
 from stream_lism.model.scope import Conditions, Scope, ScopeChoices
-from stream_lism.model.tables import check_range
+from stream_lism.model.tables import Found, check_range
 from stream_lism.query.recommending import Recommending
 from stream_lism.query.second_pass import SecondPassQueries
 from stream_lism.settings.window import WindowSettings

@@ -10,8 +10,9 @@ from stream_lism.mining.links.explanation import Calibration
 from stream_lism.model.changes import Change
 from stream_lism.model.errors import InputError, NoSnapshotError
 from stream_lism.model.exclusions import Exclusions
-from stream_lism.model.results import Found, Itemset, PairCounts, SnapshotInfo, Status
+from stream_lism.model.results import Itemset, PairCounts, SnapshotInfo, Status
 from stream_lism.model.scope import Scope, ScopeChoices
+from stream_lism.model.tables import Found
 from stream_lism.query.answers import Answers
 from stream_lism.settings.feed import CatalogueSettings
 from stream_lism.settings.loading import load_settings

@@ -24,7 +24,8 @@ from stream_lism.mining.evaluation.suggestions import (
 from stream_lism.mining.frequent.itemsets import frequent_itemsets
 from stream_lism.model.exclusions import Exclusions
 from stream_lism.model.frequent import FrequentItemset
-from stream_lism.model.results import Found, Itemset
+from stream_lism.model.results import Itemset
+from stream_lism.model.tables import Found
 from stream_lism.query.local_client import LocalClient
 from stream_lism.settings.mining import MiningSettings
 

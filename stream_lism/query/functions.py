@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
-from stream_lism.model.results import Found, Itemset
+from stream_lism.model.results import Itemset
 from stream_lism.model.scope import Scope
+from stream_lism.model.tables import Found
 from stream_lism.query.local_client import LocalClient
 from stream_lism.settings.files import FileSettings
 

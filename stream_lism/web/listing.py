@@ -10,7 +10,8 @@ from typing import Literal
 
 from msgspec import to_builtins
 
-from stream_lism.model.results import Explanation, Found, Itemset, SnapshotInfo
+from stream_lism.model.results import Explanation, Itemset, SnapshotInfo
+from stream_lism.model.tables import Found
 from stream_lism.query.answers import Answers
 from stream_lism.query.export import write_csv
 from stream_lism.web.replies import ItemMatch, ItemMatches, Stated

@@ -26,7 +26,10 @@ def run_scenario(deployment, file, tally):
     deployment.run("produce", file)
     deployment.until_counted(len(tally))
     assert len(deployment.offsets()) == 4
-    assert all(own.metric("lism_baskets_total") for own in consumers)
+    # A consumer counts a write in its metrics just after Redis has it.
+    deployment.until(
+        lambda: all(own.metric("lism_baskets_total") for own in consumers), "both to have counted"
+    )
     check_results(deployment, file, tally)
     deployment.stop(*consumers)
 

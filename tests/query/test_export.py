@@ -19,7 +19,11 @@ def csv_rows(path):
 
 
 def sheet_rows(path, sheet="Results"):
-    heading, *rows = CalamineWorkbook.from_path(path).get_sheet_by_name(sheet).to_python()
+    heading, *rows = (
+        CalamineWorkbook.from_path(path, load_merged_cells=False)
+        .get_sheet_by_name(sheet)
+        .to_python()
+    )
     return [dict(zip(heading, row, strict=True)) for row in rows]
 
 

@@ -29,7 +29,7 @@ def is_bought(quantity: object) -> bool | None:
     if not given or given in NULLS:
         return True
     if isinstance(quantity, int | float):
-        return quantity > 0
+        return bool(quantity > 0)
     text = unicodedata.normalize("NFKC", given).lower().replace("\N{MINUS SIGN}", "-")
     if not (match := _QUANTITY.fullmatch(text)):
         return None
