@@ -19,11 +19,8 @@ def csv_rows(path):
 
 
 def sheet_rows(path, sheet="Results"):
-    heading, *rows = (
-        CalamineWorkbook.from_path(path, load_merged_cells=False)
-        .get_sheet_by_name(sheet)
-        .to_python()
-    )
+    book = CalamineWorkbook.from_path(path)
+    heading, *rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python()
     return [dict(zip(heading, row, strict=True)) for row in rows]
 
 
