@@ -9,6 +9,7 @@ from stream_lism.analysis.seasons import season_peaks
 from tests.analysis.grocer import MISSIONS, baskets_of, by_type, itemset, monday, trips
 
 
+@pytest.mark.slow
 def test_a_weekly_series_equals_a_plain_count(client, types, missions):
     baskets = Counter(monday(trip.time.date()) for trip in types)
     for row, own in zip(client.weekly(missions.values()), missions.values(), strict=True):
@@ -71,6 +72,7 @@ def test_the_period_is_the_newest_four_weeks_or_the_scopes_dates(client, mission
     assert "more than chance" in client.trend(last_day="2025-06-30").notes[1]
 
 
+@pytest.mark.slow
 def test_a_year_earlier_tells_a_season_from_a_change():
     made = by_type(trips(6_000, weeks=104))
     first, last = date(2026, 11, 1), date(2026, 11, 28)

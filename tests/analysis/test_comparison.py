@@ -60,6 +60,7 @@ def test_among_baskets_of_one_size_the_index_is_the_ratio_of_shares():
     assert (a.low, a.high) == pytest.approx((1.905, 4.817), abs=0.01)
 
 
+@pytest.mark.slow
 def test_a_store_of_larger_baskets_is_not_called_different():
     chance, items = random.Random(1), [f"i{n}" for n in range(60)]
     sizes = {"small": [2, 3, 4, 6, 12], "large": [4, 6, 12, 12, 20]}
@@ -75,6 +76,7 @@ def test_a_store_of_larger_baskets_is_not_called_different():
     assert sum(row.index for row in large) / len(large) == pytest.approx(1, abs=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("groups", [2, 8, 60])
 @pytest.mark.parametrize("drawn", ["shoppers", "baskets"])
 def test_at_most_a_twentieth_of_random_groups_are_called_different(groups, drawn):

@@ -36,6 +36,7 @@ def test_every_clique_is_sized_though_only_the_best_are_detailed(products, monke
     assert_sized(found, products[:600])
 
 
+@pytest.mark.slow
 def test_the_order_of_the_baskets_and_the_size_of_batches_change_nothing(
     client, products, monkeypatch
 ):

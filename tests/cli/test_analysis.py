@@ -38,6 +38,7 @@ def roast(run, files):
     return row
 
 
+@pytest.mark.slow
 def test_the_table_of_itemsets_has_their_ids_kinds_and_sizes(run, files, roast):
     heading, _, row = run("itemsets", "turkey", *files).out.splitlines()
     assert heading.split() == ["Id", "Kind", "Reach", "Shoppers", "Revenue", "Items"]
@@ -45,6 +46,7 @@ def test_the_table_of_itemsets_has_their_ids_kinds_and_sizes(run, files, roast):
     assert row.split()[:6] == [roast["id"], "seasonal", "mission", *figures]
 
 
+@pytest.mark.slow
 def test_dates_choose_a_trends_period_and_not_its_itemsets(run, files, roast):
     rising = run("trend", *files, "--from", "2025-11-01", "--to", "2025-11-30")
     assert roast["name"] in rising.out.splitlines()[2]
@@ -53,6 +55,7 @@ def test_dates_choose_a_trends_period_and_not_its_itemsets(run, files, roast):
     assert (row["id"], row["direction"]) == (roast["id"], "falling")
 
 
+@pytest.mark.slow
 def test_a_person_sees_the_groups_that_differ_and_a_program_all(run, files, roast):
     rows = run("compare", "--by", "store", *files, "--json").rows
     assert sum(row["reach"] for row in rows if row["id"] == roast["id"]) == roast["reach"]
@@ -61,6 +64,7 @@ def test_a_person_sees_the_groups_that_differ_and_a_program_all(run, files, roas
     assert len(run("compare", "--by", "weekday", roast["name"], *files).out.splitlines()) == 9
 
 
+@pytest.mark.slow
 def test_weeks_are_drawn_and_bundles_listed(run, files, roast):
     assert "█" in run("weekly", roast["id"], *files).out
     rows = run("bundle", roast["id"], "--size", 2, "--top", 2, *files, "--json").rows
@@ -69,6 +73,7 @@ def test_weeks_are_drawn_and_bundles_listed(run, files, roast):
     assert "no itemset has" in run("bundle", "nothing", *files, code=1).err
 
 
+@pytest.mark.slow
 def test_a_file_is_tagged_with_its_own_itemsets_or_anothers(run, files, made, roast, tmp_path):
     own = run("tag", *files[1:], "--json")
     assert "file's own itemsets" in own.err

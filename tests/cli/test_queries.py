@@ -154,6 +154,7 @@ def test_output_files(run, shop_file, tmp_path):
     assert pl.read_parquet(tmp_path / "found.parquet")["id"].to_list() == ids
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_is_quiet(shop_file):
     command = [sys.executable, "-m", "stream_lism", "count", "tea", "--file", shop_file, "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:

@@ -46,6 +46,7 @@ def test_counts_add_up(groups, at_once):
     assert as_counters(total) == independent_count([own for group in groups for own in group])
 
 
+@pytest.mark.slow
 @settings(max_examples=20)
 @given(BASKETS, st.integers(1, 4), st.integers(1, 12), st.randoms(use_true_random=False))
 def test_batch_size_order_and_partitioning_never_change_a_count(baskets, partitions, size, chance):
@@ -58,6 +59,7 @@ def test_batch_size_order_and_partitioning_never_change_a_count(baskets, partiti
     assert service.counted() == independent_count(baskets)
 
 
+@pytest.mark.slow
 def test_a_vocabulary_too_large_for_32_bit_keys():
     baskets = [[f"a{n}", f"b{n}", "z"] for n in range(35_000)]
     service = Service()

@@ -50,6 +50,7 @@ def test_a_sure_but_weak_pair_is_not_blamed_on_evidence():
     assert "evidence" not in told.verdict and "needs twice" in told.verdict
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("households", [25, 400])
 @pytest.mark.parametrize("options", [{}, {"half_life_days": 20, "exclude": ["*-0"]}])
 def test_every_verdict_on_a_file_agrees_with_the_graph(households, options):

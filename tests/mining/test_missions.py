@@ -108,6 +108,7 @@ def test_a_range_takes_no_staple():
     assert sets_of(mined(rows, categories=dict.fromkeys(TACOS, "sauces"))) == {frozenset(TACOS)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("largest", [2, 3, 5])
 def test_no_itemset_is_larger_than_max_size(largest):
     rows, categories = with_a_staple()
@@ -127,6 +128,7 @@ def test_max_size_leaves_out_the_papers_larger_cliques():
         LocalClient(rows, min_size=4, max_size=3)
 
 
+@pytest.mark.slow
 def test_regulars_who_have_bought_every_pair_still_show_their_intents():
     intents = intents_of(12)
     rows = shop(intents, 6_000)

@@ -76,6 +76,7 @@ def listed(statistics, edges):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("interpreted", [10**9, pytest.param(-1, marks=pytest.mark.slow)])
 @settings(max_examples=60, deadline=None)
 @given(TRIPS, st.none() | ROWS, st.booleans(), st.sets(st.sampled_from("abh")), st.integers(0, 3))
@@ -141,6 +142,7 @@ def test_ten_huge_baskets_cost_no_more_than_their_lines():
     assert peak < 200 * 50_000 and "(10, with 100% of the lines)" in notes[-1]
 
 
+@pytest.mark.slow
 def test_a_small_feed_with_shoppers_does_not_load_numba():
     code = (
         "import sys; from tests.mining.test_pair_statistics import *;"

@@ -26,6 +26,7 @@ def client(store):
     return Client.from_store(store)
 
 
+@pytest.mark.slow
 def test_redis_and_the_baskets_at_hand_give_the_same_answers(client):
     items = [*TACOS, *AWKWARD, "gouda", "Green salsa", "bag", "loner", "left 9", "nothing", 7]
     questions = [("itemsets", ()), ("suggest", ([],)), ("suggest", ([*items, "Cheese"],))]
@@ -45,6 +46,7 @@ def test_redis_and_the_baskets_at_hand_give_the_same_answers(client):
     assert client.snapshot().digest == local().snapshot().digest
 
 
+@pytest.mark.slow
 def test_counts_explanations_and_graphs_are_the_same_too(store):
     consume(store, [{"items": row} for row in ROWS])
     client = Client.from_store(store)
@@ -111,6 +113,7 @@ def test_bad_arguments_are_refused(ask, message):
         ask(local())
 
 
+@pytest.mark.slow
 def test_an_item_in_very_many_cliques_still_gets_them_all(store):
     rows = [["hub", f"spoke {n}"] for n in range(40)] * 5 + [["x", "y"]] * 2_000
     client = Client.from_store(store)
@@ -135,6 +138,7 @@ def test_before_the_first_snapshot_and_the_first_model(store):
     assert "not fitted" in suggestions.notes[0]
 
 
+@pytest.mark.slow
 def test_an_exclusion_leaves_suggestions_at_once(client, store):
     assert client.suggest(["beans", "avocado", "tortillas"])[0].item == "salsa"
     add_exclusions(store, ["green *"])

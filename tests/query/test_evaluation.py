@@ -118,6 +118,7 @@ def test_nothing_is_learnt_from_the_later_baskets():
     assert [score.hit_rate for score in evaluation.suggestions] == [0, 0, 0]
 
 
+@pytest.mark.slow
 def test_exclusions_apply_to_every_method():
     baskets = from_rows(intents(2_000))
     evaluation = evaluate(baskets, min_support=2, exclusions=Exclusions(["*part 3"]))

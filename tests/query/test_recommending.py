@@ -80,6 +80,7 @@ def test_related_items_come_with_their_attach_rate_and_lift(shop):
         assert own.lift == pytest.approx(attach / np.mean([own.item in r for r in ROWS]), abs=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("restrictions", "passes"),
     [

@@ -39,6 +39,7 @@ def live():
     return service.client
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("scope", "wanted"),
     [

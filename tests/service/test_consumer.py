@@ -29,6 +29,7 @@ TEA = ["tea", "jam"]
 TODAY = int(time.time() - JANUARY) // DAY
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first_day", [0, TODAY - 1], ids=["history", "recent"])
 def test_live_counts_equal_an_independent_count(service, first_day):
     baskets = random_baskets(4_000, items=400, days=2, first_day=first_day)
@@ -117,6 +118,7 @@ def test_a_consumer_that_wakes_after_a_takeover_adds_nothing(fake, monkeypatch):
     assert fake.client.count(*TEA) == 10
 
 
+@pytest.mark.slow
 def test_consumers_join_and_leave():
     service, baskets = Service(partitions=4), random_baskets(600)
     members = []
@@ -219,6 +221,7 @@ def test_while_nothing_is_counted_the_mapping_may_change(fake):
     assert fake.client.count("1", "2") == 1
 
 
+@pytest.mark.slow
 def test_a_trickle_keeps_a_days_blocks_bounded(fake):
     baskets, consumer, most = random_baskets(600, days=1), fake.consumer(), 0
     for basket in baskets:
@@ -241,6 +244,7 @@ def test_a_quiet_day_settles_into_one_block(fake, monkeypatch):
     assert fake.status().baskets == 80
 
 
+@pytest.mark.slow
 def test_a_busy_day_has_pair_counts_and_a_quiet_one_only_its_rows(fake):
     baskets, consumer = [own["items"] for own in random_baskets(3 * FAN_IN)], fake.consumer()
     for items in baskets:

@@ -110,6 +110,7 @@ def test_a_wrong_view_is_refused_at_the_start(views, message):
         Settings.model_validate({"views": views})
 
 
+@pytest.mark.slow
 def test_a_given_name_follows_its_itemset_to_every_output(chain_of_stores, tmp_path):
     service, client = chain_of_stores, chain_of_stores.client
     service.work(views=VIEWS)

@@ -73,6 +73,7 @@ def test_a_window_retires_a_past_season(fake):
     assert not fake.client.itemsets("tinsel")
 
 
+@pytest.mark.slow
 def test_versions_go_on_when_redis_loses_its_latest_writes(service):
     count_and_mine(service, intents(800))
     saved = service.save_redis()
@@ -95,6 +96,7 @@ def test_an_output_topic_with_several_partitions_is_refused(fake):
         fake.work()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stalls_after", ["read_snapshot", "write_snapshot"])
 def test_a_worker_that_stalls_and_wakes_publishes_nothing(service, monkeypatch, stalls_after):
     service.send(*intents(800))
@@ -115,6 +117,7 @@ def test_a_worker_that_stalls_and_wakes_publishes_nothing(service, monkeypatch, 
     assert len(service.client.itemsets()) == 16
 
 
+@pytest.mark.slow
 def test_only_one_worker_is_active(fake):
     fake.send(*intents(800))
     fake.consume()
@@ -188,6 +191,7 @@ def test_an_output_topic_must_be_compacted(service):
         service.broker.ensure(service.topic, compacted=True)
 
 
+@pytest.mark.slow
 def test_with_retention_a_year_leaves_memory_and_keys_flat():
     service = Service(retention={"days": 10})
     consumer, worker = service.consumer(), service.worker()

@@ -64,6 +64,7 @@ def test_an_import_that_was_cut_short_can_be_run_again(service, load, monkeypatc
     assert as_stored(service.ledger().baskets) == as_sent(service, baskets)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", ["file", "feed"])
 @pytest.mark.parametrize("grain", [1, 60, DAY])
 def test_history_that_overlaps_a_feed_counts_once(load, first, grain):

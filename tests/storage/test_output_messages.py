@@ -116,6 +116,7 @@ versions = st.lists(
 )
 
 
+@pytest.mark.slow
 @given(versions)
 def test_a_compacted_log_gives_the_last_version(history):
     writer, compacted = Replica(), {}

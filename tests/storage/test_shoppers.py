@@ -62,6 +62,7 @@ def test_a_secret_may_be_added_later_but_not_changed_or_left_out(fake):
             fake.consume(**sections)
 
 
+@pytest.mark.slow
 def test_a_forgotten_shopper_stays_out(service, tmp_path):
     baskets = detailed_baskets(200, days=200)
     baskets[::2] = [own | {"id": f"o{n}", "version": 1} for n, own in enumerate(baskets[::2])]

@@ -54,6 +54,7 @@ def before_the_swap(store, monkeypatch, act):
     monkeypatch.setattr(store.redis, "eval", eval)
 
 
+@pytest.mark.slow
 def test_a_snapshot_reads_back_and_never_expires(store):
     assert read_snapshot(store) is None
     assert read_info(store) is None
@@ -165,6 +166,7 @@ def test_what_a_crashed_worker_staged_expires(store, monkeypatch):
     assert read_snapshot(store) is None
 
 
+@pytest.mark.slow
 def test_a_large_snapshot_goes_in_small_commands_and_bounded_lists(store, monkeypatch):
     batches, split = [], staging._batches
     monkeypatch.setattr(staging, "_batches", lambda e: (batches.append(b) or b for b in split(e)))

@@ -19,6 +19,7 @@ def test_data(shared): assert False
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("forbid", "outcome"), [("", "4 skipped"), ("1", "2 failed, 1 skipped, 1 error")]
 )

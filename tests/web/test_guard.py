@@ -17,6 +17,7 @@ from stream_lism.web.server import running
 from tests.web.shop import TOKEN
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("host", ["localhost", "LOCALHOST:1", "127.0.0.1:1", "[::1]:1", "[::1]"])
 def test_loopback_names_pass(api, host):
     assert api.get("/api/status", headers={"Host": host}).status_code == 200
@@ -42,6 +43,7 @@ def test_a_token_that_no_header_could_carry_is_refused_unprinted():
     assert "ouvre" not in str(caught.value)
 
 
+@pytest.mark.slow
 def test_the_token_guards_all_data_and_stays_out_of_logs(locked_address, caplog):
     caplog.set_level(logging.DEBUG)
     with httpx.Client(base_url=locked_address) as api:
@@ -124,6 +126,7 @@ def test_an_open_stream_ends_cleanly_with_the_server(shop):
         assert list(lines)[-1] == ""
 
 
+@pytest.mark.slow
 def test_serve_outlasts_an_absent_store_and_exits_0_on_sigterm():
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
@@ -139,6 +142,7 @@ def test_serve_outlasts_an_absent_store_and_exits_0_on_sigterm():
         assert serve.returncode == 0
 
 
+@pytest.mark.slow
 def test_serve_logs_json_and_has_only_its_own_metrics():
     command = [sys.executable, "-m", "stream_lism", "serve", "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as serve:

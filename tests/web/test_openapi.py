@@ -1,3 +1,4 @@
+import pytest
 import schemathesis
 from hypothesis import HealthCheck, given, settings
 from schemathesis.specs.openapi.checks import (
@@ -14,6 +15,7 @@ CHECKS = [
 ]
 
 
+@pytest.mark.slow
 def test_no_request_breaks_the_server_or_its_description(shop):
     description = schemathesis.openapi.from_url(f"{shop.address}openapi.json")
     finite = description.exclude(path="/api/events")

@@ -74,6 +74,7 @@ def outcome(log, cuts, **feed):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", SAMPLES)
 def test_a_damaged_message_means_the_same_alone_as_in_a_batch(preset):
     rng = random.Random(4)
@@ -100,6 +101,7 @@ def test_a_basket_is_the_set_of_its_trimmed_items(lists):
     assert list(decoded.baskets) == [sorted(items) for items in expected if items]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize("preset", streams.PRESETS)
 def test_any_interleaving_and_batching_of_a_vendors_stream_gives_the_final_states(preset, seed):

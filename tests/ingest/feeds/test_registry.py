@@ -137,6 +137,7 @@ def test_undecodable_messages_are_rejected(feed, registry):
     assert registry.requests.count("/schemas/ids/99") == 1
 
 
+@pytest.mark.slow
 def test_no_damage_to_a_message_raises(feed):
     make, message = feed
     rng = random.Random(1)
@@ -146,6 +147,7 @@ def test_no_damage_to_a_message_raises(feed):
     assert len(decoded.baskets) + len(decoded.rejects) + decoded.ignored == len(log)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "failure",
     ["hang up", (503, "busy"), (429, {}), (404, "<h1>No route</h1>"), (200, "<h1>Sign in</h1>")],

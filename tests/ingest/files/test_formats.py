@@ -170,6 +170,7 @@ def test_gzip_on_standard_input_with_progress(monkeypatch):
     assert shares[-1] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("make", "message"),
     [

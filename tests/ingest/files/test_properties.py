@@ -36,6 +36,7 @@ def assert_same(reading, written):
     assert not reading.rejected
 
 
+@pytest.mark.slow
 @given(baskets, separators, st.randoms(), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
 def test_line_items_in_any_order(read, written, separator, shuffler, encoding):
     lines = lines_of(written)
@@ -43,12 +44,14 @@ def test_line_items_in_any_order(read, written, separator, shuffler, encoding):
     assert_same(read(as_csv([("Order ID", "SKU"), *lines], separator).encode(encoding)), written)
 
 
+@pytest.mark.slow
 @given(baskets, separators)
 def test_a_basket_a_row(read, written, separator):
     options = {"layout": "baskets", "header": False, "item_column": "1", "separator": separator}
     assert_same(read(as_csv(written, separator), **options), written)
 
 
+@pytest.mark.slow
 @given(baskets)
 def test_one_hot(read, written):
     names = sorted({item for basket in written for item in basket})
@@ -56,11 +59,13 @@ def test_one_hot(read, written):
     assert_same(read(as_csv([names, *flags])), written)
 
 
+@pytest.mark.slow
 @given(baskets, st.sampled_from([json.dumps, repr]))
 def test_a_list_in_a_cell(read, written, spell):
     assert_same(read(as_csv([("id", "items"), *enumerate(map(spell, written))])), written)
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(baskets)
 def test_typed_formats(read, written):
@@ -73,11 +78,13 @@ def test_typed_formats(read, written):
         assert_same(read(content), written)
 
 
+@pytest.mark.slow
 @given(st.lists(st.sets(st.integers(0, 99).map(str), min_size=2), min_size=1, max_size=8))
 def test_fimi(read, written):
     assert_same(read("\n".join(" ".join(sorted(basket)) for basket in written)), written)
 
 
+@pytest.mark.slow
 def test_the_fast_csv_parser_agrees_with_the_plain_one(read, monkeypatch):
     rng = random.Random(0)
     cells = ["a", "b", "é", " c", "", '""', '"d,e"', '"f\ng"', '"h""i"'] * 8 + ['j"', '"k', "l,m"]
@@ -134,6 +141,7 @@ MARKS = [",", ",", ",", "\n", "\n", ";", '"', " ", "[", "]", "{", "}", ":", "\r"
 OPTIONS = [{}, {}, {}, {"header": True}, {"id_column": "1", "item_column": "2", "time_column": "3"}]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_any_text_gives_baskets_or_an_input_error(read, seed):
     rng = random.Random(seed)
@@ -156,6 +164,7 @@ values = st.recursive(
 keys = st.sampled_from(["order", "item", "products", "qty", "date", "name"])
 
 
+@pytest.mark.slow
 @given(st.lists(st.dictionaries(keys, values) | values, max_size=5))
 def test_any_json_gives_baskets_or_an_input_error(read, entries):
     with suppress(InputError):
@@ -168,6 +177,7 @@ CELLS = ["", "", "0", "1", "1", "2", "3", "1,5", "NA", "tea", "jam", "Tip", "vie
 CELLS += ["void", "2026-03-01", "Guest", "a|b", '[{"sku": "a"}]', '{"a": 1}', "-1"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_any_table_of_known_headers_gives_baskets_or_an_input_error(read, seed):
     rng = random.Random(seed)

@@ -28,6 +28,7 @@ def assert_same_frames(ours, theirs, keys):
     pd.testing.assert_frame_equal(ordered(ours), ordered(theirs))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "peer"), [("all", "fpgrowth"), ("maximal", "fpmax")])
 def test_itemsets(groceries, kind, peer):
     baskets, one_hot = groceries
@@ -36,6 +37,7 @@ def test_itemsets(groceries, kind, peer):
     assert_same_frames(ours.to_pandas(), theirs, ["itemsets"])
 
 
+@pytest.mark.slow
 def test_rules(groceries):
     baskets, one_hot = groceries
     itemsets = frequent_patterns.fpgrowth(one_hot, 0.003, use_colnames=True)

@@ -21,6 +21,7 @@ def mined(baskets, min_support, **options):
     return supports
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_equals_brute_force_with_thresholds_on_the_edge(kind):
     for seed in range(150):

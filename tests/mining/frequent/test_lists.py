@@ -7,6 +7,7 @@ from stream_lism.baskets.packing import from_rows
 from stream_lism.mining.frequent.lists import baskets_of_lists
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_lists_are_read_as_by_the_usual_reader(seed):
     rng = random.Random(seed)

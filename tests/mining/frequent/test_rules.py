@@ -22,6 +22,7 @@ def found(rows, *thresholds, **options):
     return supports
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("support_of", ["both", "left"])
 def test_equals_brute_force_with_thresholds_on_the_edge(support_of):
     for seed in range(80):

@@ -124,6 +124,7 @@ def with_shoppers(trips):
     return LocalClient(replace(from_rows(rows), shoppers=Labels.of(shoppers)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("households", "published"), [(1, False), (2, False), (3, True)])
 def test_nothing_rests_on_fewer_than_three_shoppers(households, published):
     shop = with_shoppers([(f"home {n % households}", ["gin", "razor"]) for n in range(12)])
@@ -138,6 +139,7 @@ def test_many_shoppers_outweigh_the_habit_of_a_few():
     assert [s.item for s in shop.suggest(["gin"], 2)] == ["tonic", "razor"]
 
 
+@pytest.mark.slow
 def test_goes_with_is_said_only_of_linked_items():
     rng, items = random.Random(0), [f"item {n}" for n in range(30)]
     rows = [rng.sample(items, rng.randint(2, 8)) for _ in range(1_500)]
