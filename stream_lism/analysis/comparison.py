@@ -88,7 +88,7 @@ class BasketGroups:
 
         cell = np.full(len(codes), -1)
         cells, cell[chosen] = np.unique(
-            (second.shoppers * count + codes)[chosen], return_inverse=True
+            (second.shoppers * np.int64(count) + codes)[chosen], return_inverse=True
         )
         self._by_cell = one_hot(cell, len(cells), second.weights)
         self._cell_groups = one_hot(cells % max(count, 1), count, None)

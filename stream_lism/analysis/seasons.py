@@ -23,6 +23,7 @@ FEWEST_WEEKS = 26
 _REPEAT_LIFT = 1.3
 # A log-likelihood ratio that chance reaches, in the best of a year's stretches, once in thousands.
 _LEAST_EVIDENCE = 12
+_BASKETS_AT_ONCE = 1 << 22
 _WEEKS_IN_A_YEAR = 365.25 / 7
 # 1 January 1970, which is day 0, was a Thursday.
 DAYS_SINCE_MONDAY = 3
@@ -32,8 +33,12 @@ class Weeks:
     """The weeks that a second pass's baskets fall in, in the shop's time zone."""
 
     def __init__(self, second: SecondPass, time_zone: str) -> None:
-        days = local_days(second.baskets.times, time_zone)[second.order]
-        self.numbers, places = dense_codes(np.floor((days + DAYS_SINCE_MONDAY) / 7))
+        weeks, times = np.empty(len(second.order), np.float32), second.baskets.times
+        for first in range(0, len(weeks), _BASKETS_AT_ONCE):
+            some = slice(first, first + _BASKETS_AT_ONCE)
+            days = local_days(times[second.order[some]], time_zone)
+            weeks[some] = np.floor((days + DAYS_SINCE_MONDAY) / 7)
+        self.numbers, places = dense_codes(weeks)
         # Column 0 takes the baskets with no time.
         self._columns = (places + 1).astype(np.min_scalar_type(len(self.numbers)))
         self._weights = second.weights

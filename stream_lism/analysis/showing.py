@@ -192,12 +192,18 @@ def occurrences_in(baskets: Baskets) -> Integers:
 
 def by_shopper(baskets: Baskets) -> tuple[Integers, Integers]:
     """The baskets' positions in order of shopper, and an ascending number for each one's."""
-    positions = np.arange(len(baskets))
+    positions = np.arange(len(baskets), dtype=np.int32)
     if baskets.shoppers is None:
         return positions, positions
-    keys = np.sort(baskets.shoppers.codes.astype(np.int64) << 32 | positions)
-    codes = keys >> 32
-    return keys & 0xFFFFFFFF, np.cumsum((np.diff(codes, prepend=-1) != 0) | (codes < 0))
+    # In place, and in 32 bits, since these arrays are the peak of a large worker's memory.
+    keys = baskets.shoppers.codes.astype(np.int64)
+    keys <<= 32
+    keys |= positions
+    keys.sort()
+    positions[:], codes = keys.view(np.int32).reshape(-1, 2).T
+    opens = codes < 0
+    opens[:1], opens[1:] = True, opens[1:] | (codes[1:] != codes[:-1])
+    return positions, opens.cumsum(dtype=np.int32)
 
 
 def _walk_range(
