@@ -3,13 +3,14 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from stream_lism.baskets.batch import Floats
 from stream_lism.baskets.ragged import Integers
 
 
-def dense_codes(values: Floats) -> tuple[Integers, Integers]:
+def dense_codes(values: NDArray[np.floating]) -> tuple[Integers, Integers]:
     """The distinct whole numbers, ascending, and each value's place among them; -1 for NaN."""
     known = ~np.isnan(values)
     if not known.any():
