@@ -81,7 +81,7 @@ def _on_a_file(service: Deployment, name: str, folder: Path) -> Iterator[Row]:
     carts = write_lines(baskets_of(name)[:CARTS], folder / "carts.jsonl")
     timed = partial(_command, service)
     yield timed("`inspect FILE`", f"{size:,} baskets", "inspect", file)
-    yield timed("`mine FILE --report`", "Score", "mine", file, "--report", page)
+    yield timed("`mine FILE --report`", "Reach", "mine", file, "--report", page)
     require_equal('"itemsets":[{' in page.read_text("utf-8"), True, "itemsets in the report")
     yield timed("`graph --file`", "Wrote", "graph", graph, "--file", file)
     require_equal(nx.is_empty(nx.read_graphml(graph)), False, "an empty graph")
@@ -96,10 +96,9 @@ def _on_a_file(service: Deployment, name: str, folder: Path) -> Iterator[Row]:
 def _on_the_service(service: Deployment, pair: Sequence[str], backup: Path) -> Iterator[Row]:
     timed, stored = partial(_command, service), service.fingerprint()
     total = f"{service.client.status().baskets:,}"
-    replaceable = next(filter(service.client.substitutes, sorted(service.client.item_names())))
     yield timed("`status`", total, "status")
     yield timed("`related ITEM`", "Consistency", "related", pair[0])
-    yield timed("`substitutes ITEM`", "Score", "substitutes", replaceable)
+    yield timed("`substitutes ITEM`", f"Score|{re.escape(pair[0])}", "substitutes", pair[0])
     yield timed("`explain A B`", "Times chance", "explain", *pair)
     yield timed("`suggest A B`", "goes with|predicted|complete", "suggest", *pair)
     yield timed("`backup`", total, "backup", backup, "--yes")
