@@ -116,7 +116,8 @@ class SecondPass:
     def lines_of(self, baskets: Baskets) -> Lines:
         """The same baskets at any level, in this pass's order."""
         spans = np.empty((len(baskets), 3), count_type(len(baskets.members)))
-        spans[:, 0], spans[:, 1] = baskets.starts[self.order], baskets.starts[1:][self.order]
+        spans[:, 0] = baskets.starts[self.order]
+        spans[:, 1] = baskets.starts[1:][self.order]
         spans[:, 2] = self.shoppers
         amounts = np.empty(0) if baskets.amounts is None else baskets.amounts
         weights = np.empty(0) if self.weights is None else self.weights

@@ -93,7 +93,8 @@ def index_baskets(
         anonymous = np.searchsorted(keys, 0)
         spans[anonymous:, 2] = (keys[anonymous:] >> 32) + anonymous
         del keys
-    spans[:, 0], spans[:, 1] = baskets.starts[order], baskets.starts[1:][order]
+    spans[:, 0] = baskets.starts[order]
+    spans[:, 1] = baskets.starts[1:][order]
     own = np.empty(0) if weights is None else weights[order]
     del order
     members, sizes = baskets.members.astype(np.int32, copy=False), spans[:, 1] - spans[:, 0]

@@ -33,6 +33,8 @@ from stream_lism.storage.redis.ledger.rereading import reread, rows_to_supply
 
 # A smaller array travels with each task.
 _LARGE_BYTES = 1 << 16
+# Sending makes several copies, so an array goes in pieces of about this size.
+_PIECE_BYTES = 1 << 25
 _TASKS_AHEAD_PER_THREAD = 4
 _ATTEMPTS = 5
 _CONNECT_SECONDS, _WAIT_SECONDS = 5, 30
@@ -57,6 +59,11 @@ class _SharedValue(WorkerPlugin):
                 self._value, self._make = self._make(), None
             return self._value
 
+    def release(self) -> Any:
+        """The value, for a caller that is the only one to need it."""
+        value, self._value = self.value(), None
+        return value
+
 
 class DaskExecutor:
     """An `Executor` on the cluster whose scheduler is at `address`."""
@@ -72,7 +79,8 @@ class DaskExecutor:
             self._client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
             # What a worker of ours left behind when it crashed.
             plugins = self._client.run_on_scheduler(_plugin_names)  # type: ignore[no-untyped-call]
-        self._unused += [name for name in plugins if name.startswith(self._prefix)]
+        self._registered = {name for name in plugins if name.startswith(self._prefix)}
+        self._unused += self._registered
 
     def use_ledger(self, baskets: Baskets, sources: Sequence[StoredRows]) -> None:
         """Have Dask workers read these baskets' lines from the blocks that they came from."""
@@ -116,7 +124,7 @@ class DaskExecutor:
 
     def close(self) -> None:
         with suppress(OutageError):
-            self._unregister([*self._unused, *(name for name, _ in self._references.values())])
+            self._unregister([self._prefix])
         self._client.close(timeout=2)
 
     def _results(
@@ -152,13 +160,20 @@ class DaskExecutor:
                 if not isinstance(value, np.ndarray):
                     return None
                 if id(value) not in executor._references and value.nbytes >= _LARGE_BYTES:
-                    executor._register(name := executor._new_name(), partial(np.asarray, value))
-                    executor._refer(value, (name, None))
+                    executor._send(value)
                 return executor._references.get(id(value))
 
         with self._lock:
             Pickler(data := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(shared)
         return data.getvalue()
+
+    def _send(self, array: NDArray[Any]) -> None:
+        name, pieces = self._new_name(), np.array_split(array, array.nbytes // _PIECE_BYTES + 1)
+        names = [f"{name}:{number}" for number in range(len(pieces))]
+        for own, piece in zip(names, pieces, strict=True):
+            self._register(own, partial(np.asarray, piece))
+        self._register(name, partial(_joined, names, array.shape, array.dtype))
+        self._refer(array, (name, None))
 
     def _new_name(self) -> str:
         return self._prefix + secrets.token_hex(8)
@@ -172,12 +187,15 @@ class DaskExecutor:
     def _register(self, name: str, make: Callable[[], Any]) -> None:
         with self._lock, self._dask_errors():
             self._unregister([self._unused.pop() for _ in range(len(self._unused))])
+            self._registered.add(name)
             self._client.register_plugin(_SharedValue(make), name)
 
     def _unregister(self, names: Sequence[str]) -> None:
-        with self._dask_errors():
-            for name in set(names):
-                with suppress(ValueError):  # It held several arrays, and has gone with the first.
+        """These plugins, and their pieces."""
+        with self._lock, self._dask_errors():
+            for name in [own for own in self._registered if own.startswith(tuple(names))]:
+                self._registered.remove(name)
+                with suppress(ValueError):  # The scheduler never had it, or has been restarted.
                     self._client.unregister_worker_plugin(name)
 
     @contextmanager
@@ -199,6 +217,15 @@ class _Unpickler(pickle.Unpickler):
 
 def _run(function: Callable[..., Result], *packed: bytes) -> Result:
     return function(*(_Unpickler(io.BytesIO(own)).load() for own in packed))
+
+
+def _joined(pieces: Sequence[str], shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    array, end = np.empty(shape, dtype), 0
+    for name in pieces:
+        plugin: Any = get_worker().plugins[name]
+        piece = plugin.release()
+        array[end : (end := end + len(piece))] = piece
+    return array
 
 
 def _read_columns(

@@ -37,6 +37,7 @@ def counted(redis_url, unique_name, monkeypatch):
     """A store on real Redis, whose small ledger is cut into many tasks."""
     monkeypatch.setattr(pair_statistics, "STEPS_IN_A_TASK", 500)
     monkeypatch.setattr(dask_executor, "_LARGE_BYTES", 1_000)
+    monkeypatch.setattr(dask_executor, "_PIECE_BYTES", 10_000)
     redis = {"url": redis_url, "prefix": unique_name}
     service = Service(None, open_store(RedisSettings(**redis)), unique_name, 2, redis=redis)
     service.send(*ORDERS)
