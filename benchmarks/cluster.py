@@ -14,11 +14,8 @@ def measure() -> list[Row]:
             chain.add(a_month, month * a_month, range(month * DAYS, (month + 1) * DAYS))
         chain.service.env["LISM_WORKER__SCHEDULER"] = address
         with chain.service.running("worker") as worker:
-            seconds = chain.seconds_to_snapshot(MONTHS * a_month)
+            chain.seconds_to_snapshot(MONTHS * a_month)
             ours, scheduler, *workers = map(peak_gigabytes, [worker.pid, *pids])
-    note = (
-        f"our worker {ours:.1f}, the scheduler {scheduler:.1f}, "
-        f"Dask workers {max(workers):.1f}; {seconds:.0f} s to the snapshot"
-    )
+    note = f"our worker {ours:.2f}, the scheduler {scheduler:.2f}, Dask workers {max(workers):.2f}"
     what = f"The largest process while mining {MONTHS * a_month:,} baskets on Dask"
     return [Row(what, "GB", [max(ours, scheduler, *workers)], "Limit", [4], target=1, note=note)]
