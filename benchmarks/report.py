@@ -25,8 +25,8 @@ LIBRARIES = ("kafka-python", "redis", "numpy", "scipy", "networkx", "numba", "po
 MET, MISSED = "#2a7ab0", "#d9822b"
 # The rows that lead the page, as patterns of "what / peer".
 HEADLINES = re.compile(
-    r"Ingest / (A loop|Kafka Streams)|Redis memory|A new intent is|Recompute after|`mine` /"
-    r"|Item lookup under|The worker's peak|Read line-item CSV.*/ polars|hit rate at 10"
+    r"Ingest / (A loop|Kafka Streams)|Redis for them, with|A new intent is|Cold snapshot|`mine` /"
+    r"|Recompute after 1% more of|The worker's peak|Live `count` on|hit rate at 10"
 )
 
 

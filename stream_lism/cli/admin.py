@@ -146,7 +146,7 @@ def forget(
     from stream_lism.ingest.files.outcome import counted
     from stream_lism.ingest.rules.shoppers import shopper_of
     from stream_lism.storage.redis.ledger import erasure
-    from stream_lism.storage.redis.ledger.shoppers import shopper_key
+    from stream_lism.storage.redis.ledger.shopper_digests import shopper_key
 
     ids = list(filter(None, map(shopper_of, shoppers)))
     if len(ids) < len(shoppers):

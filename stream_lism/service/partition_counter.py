@@ -31,7 +31,7 @@ from stream_lism.storage.redis.connection import RedisFull, redis_errors
 from stream_lism.storage.redis.ledger.intake import Intake, LedgerWrite, oldest_day
 from stream_lism.storage.redis.ledger.manifests import Progress, log_damage
 from stream_lism.storage.redis.ledger.partition import StoredPartition
-from stream_lism.storage.redis.ledger.shoppers import shopper_key
+from stream_lism.storage.redis.ledger.shopper_digests import shopper_key
 
 log = logging.getLogger(__name__)
 

@@ -17,7 +17,7 @@ from stream_lism.storage.kafka.broker import Message
 from stream_lism.storage.redis.backup import back_up
 from stream_lism.storage.redis.ledger.erasure import forget
 from stream_lism.storage.redis.ledger.history import Import
-from stream_lism.storage.redis.ledger.shoppers import shopper_key
+from stream_lism.storage.redis.ledger.shopper_digests import shopper_key
 from stream_lism.storage.redis.snapshot.exclusions import add_exclusions
 from tests.service.harness import DAY, JANUARY, Service
 

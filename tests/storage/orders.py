@@ -5,7 +5,7 @@ import random
 from collections import Counter
 from itertools import pairwise
 
-from stream_lism.storage.redis.ledger.shoppers import shopper_key
+from stream_lism.storage.redis.ledger.shopper_digests import shopper_key
 from tests.service.harness import DAY, JANUARY
 
 PRICES = [3.5, 0.99, 12, -1.25, 0.0001, 1 / 3]

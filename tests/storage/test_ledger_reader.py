@@ -10,7 +10,7 @@ from stream_lism.storage.blocks import joining
 from stream_lism.storage.redis.ledger import reader as reading
 from stream_lism.storage.redis.ledger.live_counts import live_counts
 from stream_lism.storage.redis.ledger.reader import LedgerReader
-from stream_lism.storage.redis.ledger.shoppers import shopper_key
+from stream_lism.storage.redis.ledger.shopper_digests import shopper_key
 from tests.service.harness import DAY, JANUARY, independent_count, intents, random_baskets
 from tests.storage.orders import as_sent, as_stored, detailed_baskets
 

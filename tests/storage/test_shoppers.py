@@ -9,7 +9,7 @@ import zstandard
 from stream_lism.model.errors import SettingsError
 from stream_lism.storage.redis import backup
 from stream_lism.storage.redis.ledger import attributes, erasure
-from stream_lism.storage.redis.ledger.shoppers import shopper_key
+from stream_lism.storage.redis.ledger.shopper_digests import shopper_key
 from tests.service.harness import JANUARY, Service
 from tests.storage.orders import as_sent, as_stored, detailed_baskets
 

@@ -48,7 +48,7 @@ from stream_lism.storage.redis.ledger.manifests import (
 )
 from stream_lism.storage.redis.ledger.partition import StoredPartition
 from stream_lism.storage.redis.ledger.rebuild import clear, next_epoch
-from stream_lism.storage.redis.ledger.shoppers import read_forgotten, restore_shoppers
+from stream_lism.storage.redis.ledger.shopper_digests import read_forgotten, restore_shoppers
 from stream_lism.storage.redis.snapshot.copying import (
     SnapshotCopy,
     copy_snapshot,

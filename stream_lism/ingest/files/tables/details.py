@@ -12,12 +12,12 @@ from stream_lism.baskets.numbering import Column
 from stream_lism.baskets.orders import versions_of
 from stream_lism.baskets.ragged import Integers
 from stream_lism.ingest.files.tables.cells import Kind, quoted, text_of
+from stream_lism.ingest.files.tables.column_choice import ColumnScores, header_points
 from stream_lism.ingest.files.tables.plan import Plan
 from stream_lism.ingest.files.tables.profiles import ColumnProfile, determines, variety_within
 from stream_lism.ingest.files.tables.roles import ColumnRole
 from stream_lism.ingest.files.tables.rows import KeptRows
 from stream_lism.ingest.files.tables.sample import TableSample
-from stream_lism.ingest.files.tables.scoring import ColumnScores, header_points
 from stream_lism.ingest.files.tables.times import read_times
 from stream_lism.ingest.rules.amounts import amounts_of, has_decimal_commas
 from stream_lism.ingest.rules.ids import id_text

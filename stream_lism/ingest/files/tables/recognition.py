@@ -5,12 +5,12 @@ from functools import cached_property
 
 from stream_lism.ingest.files.tables import keys, shapes
 from stream_lism.ingest.files.tables.cells import Kind, is_bracketed, list_separator, usual_kind
+from stream_lism.ingest.files.tables.column_choice import ColumnScores, header_points
 from stream_lism.ingest.files.tables.details import with_details
 from stream_lism.ingest.files.tables.filters import in_force
 from stream_lism.ingest.files.tables.plan import Plan, RowFilter
 from stream_lism.ingest.files.tables.roles import ColumnRole, columns_for, has_role
 from stream_lism.ingest.files.tables.sample import TableSample, slot_columns
-from stream_lism.ingest.files.tables.scoring import ColumnScores, header_points
 from stream_lism.settings.files import FileSettings
 
 _NAME_THE_COLUMNS = (

@@ -12,7 +12,7 @@ from stream_lism.storage.redis.connection import Store, redis_errors
 from stream_lism.storage.redis.ledger.definition import read_feed
 from stream_lism.storage.redis.ledger.manifests import Superseded, until_undisturbed
 from stream_lism.storage.redis.ledger.partition import StoredPartition
-from stream_lism.storage.redis.ledger.shoppers import note_forgotten
+from stream_lism.storage.redis.ledger.shopper_digests import note_forgotten
 
 
 def forget(store: Store, shoppers: Digests) -> int:

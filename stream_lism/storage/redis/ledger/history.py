@@ -36,7 +36,7 @@ from stream_lism.storage.redis.ledger.overlap import Overlap
 from stream_lism.storage.redis.ledger.partition import StoredPartition
 from stream_lism.storage.redis.ledger.rebuild import open_partition
 from stream_lism.storage.redis.ledger.retention import expire_idle_partitions
-from stream_lism.storage.redis.ledger.shoppers import shopper_key
+from stream_lism.storage.redis.ledger.shopper_digests import shopper_key
 
 # With room for the last basket, so that each part is one block.
 _LINES_AT_ONCE = LARGEST_BLOCK - MAX_BASKET_ITEMS - 2

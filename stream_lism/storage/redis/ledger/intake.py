@@ -26,7 +26,7 @@ from stream_lism.storage.blocks.rows import (
 from stream_lism.storage.redis.ledger.manifests import baskets_by_day
 from stream_lism.storage.redis.ledger.order_index import OrderIndex
 from stream_lism.storage.redis.ledger.partition import StoredPartition
-from stream_lism.storage.redis.ledger.shoppers import read_forgotten
+from stream_lism.storage.redis.ledger.shopper_digests import read_forgotten
 
 
 @dataclass(frozen=True)
