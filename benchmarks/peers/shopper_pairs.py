@@ -10,7 +10,7 @@ import time
 
 import duckdb
 
-# Slices of the first item keep each hash table in memory, which beats one query that spills.
+# Slices of the first item keep each hash table in memory, which is a little quicker than one query.
 _SLICES = 16
 _PAIRS = """
     INSERT INTO pairs
