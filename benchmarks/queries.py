@@ -84,7 +84,9 @@ def _start_ups(service: Deployment, pair: Sequence[str]) -> list[Row]:
     }
     for name, arguments in commands.items():
         loaded = _modules_loaded(service, arguments) & MINING_LIBRARIES
-        require_equal(loaded, set(), f"Mining libraries that {name} loads")
+        # A count reads the ledger's rows, which are arrays.
+        needed = {"numpy"} if arguments[0] == "count" else set()
+        require_equal(loaded, needed, f"Mining libraries that {name} loads")
     return [
         Row(f"`{name}`, whole process", "s", [service.run(*arguments).wall for _ in runs(5)])
         for name, arguments in commands.items()
